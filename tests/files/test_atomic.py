@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -55,3 +56,28 @@ def test_the_longest_name_can_be_written(tmp_path):
     with atomic_write(path) as partial:
         partial.write_text("x")
     assert path.exists()
+
+
+def test_a_file_renamed_while_its_lock_is_checked_is_no_error(tmp_path):
+    path = tmp_path / "a.jpg"
+
+    def write(_):
+        with atomic_write(path, durable=False) as partial:
+            partial.write_text("whole")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, range(1500)))
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["whole"]
+
+
+def test_content_reaches_the_disk_before_the_name_and_new_folders_before_both(tmp_path, monkeypatch):
+    path, flushed, fsync = tmp_path / "new" / "a.jpg", [], os.fsync
+
+    def watched(descriptor):
+        flushed.append((os.fstat(descriptor).st_ino, path.exists()))
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", watched)
+    with atomic_write(path) as partial:
+        partial.write_text("whole")
+    assert flushed == [(tmp_path.stat().st_ino, False), (path.stat().st_ino, False), (path.parent.stat().st_ino, True)]
