@@ -19,7 +19,7 @@ from PIL import Image
 import unmurk
 from unmurk.atomic import atomic_write
 from unmurk.batch.jobs import Job, Settings
-from unmurk.batch.places import locate
+from unmurk.batch.storage import locate
 
 pytest.importorskip("ray")
 psutil = pytest.importorskip("psutil")

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from unmurk.batch import runner
 from unmurk.batch.jobs import Job, Settings, Status
-from unmurk.batch.places import locate
 from unmurk.batch.report import Reporter
 from unmurk.batch.runner import Budget, Runner
+from unmurk.batch.storage import locate
 
 
 class Gauge:

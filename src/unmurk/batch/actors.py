@@ -10,8 +10,8 @@ import numpy as np
 import ray
 
 from unmurk.batch.jobs import Job, Outcome, Settings, Status
-from unmurk.batch.places import Kind, LocalPlace
 from unmurk.batch.runner import Runner
+from unmurk.batch.storage import Kind, LocalPath
 
 # How often one file may take a worker down with it before it counts as failed.
 LIVES = 2
@@ -61,7 +61,7 @@ class Restore:
         outcomes = {}
         for job in jobs:
             # The driver made the folder. Making it again here would leave the result on this node's own disk.
-            if isinstance(job.target, LocalPlace) and job.target.parent.kind() is Kind.MISSING:
+            if isinstance(job.target, LocalPath) and job.target.parent.kind() is Kind.MISSING:
                 reason = f"a worker cannot see {job.target.parent}; use a path that all nodes share, or a bucket"
                 outcomes[job.source] = Outcome(job.source, Status.FAILED, reason)
         reachable = [job for job in jobs if job.source not in outcomes]

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Self
 
 from unmurk import Enhancer
-from unmurk.batch.places import LocalPlace, Place
+from unmurk.batch.storage import LocalPath, Location
 from unmurk.errors import UnmurkError
 from unmurk.files import FileOptions
 
@@ -28,15 +28,15 @@ class Settings:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    source: Place
-    target: Place
-    comparison: Place | None = None
+    source: Location
+    target: Location
+    comparison: Location | None = None
     keep_target: bool = False  # The result exists, and only its comparison picture is wanted.
     notes: tuple[str, ...] = ()
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self.source, LocalPlace) and isinstance(self.target, LocalPlace)
+        return isinstance(self.source, LocalPath) and isinstance(self.target, LocalPath)
 
     def absolute(self) -> Self:
         comparison = self.comparison and self.comparison.absolute()
@@ -54,11 +54,11 @@ class Status(StrEnum):
 class Outcome:
     """One line of the report."""
 
-    source: Place
+    source: Location
     status: Status
     reason: str | None = None
-    target: Place | None = None
-    comparison: Place | None = None
+    target: Location | None = None
+    comparison: Location | None = None
     task: str | None = None
     device: str | None = None
     notes: tuple[str, ...] = ()
@@ -70,7 +70,7 @@ Report = Callable[[Outcome], None]
 OUTPUT_EXISTS = "its output exists"
 
 
-def failure(source: Place, error: Exception) -> Outcome:
+def failure(source: Location, error: Exception) -> Outcome:
     if isinstance(error, UnmurkError):
         reason = str(error)
     elif isinstance(error, OSError):

@@ -8,7 +8,7 @@ from functools import partial
 from unmurk.batch.jobs import Outcome
 from unmurk.batch.listing import Listing, list_folder, walk
 from unmurk.batch.names import RESULT_TAG, Names, folded, split_suffix
-from unmurk.batch.places import Place
+from unmurk.batch.storage import Location
 from unmurk.files import FileOptions, output_suffix
 
 
@@ -16,8 +16,8 @@ from unmurk.files import FileOptions, output_suffix
 class Group:
     """Inputs whose outputs share a folder, and the names of those outputs."""
 
-    destination: Place
-    sources: Sequence[Place]
+    destination: Location
+    sources: Sequence[Location]
     results: Sequence[str]
     comparisons: Sequence[str] | None
 
@@ -27,7 +27,7 @@ class Layout:
         self._suffix_for = partial(output_suffix, options=options)
         self._compare = compare
 
-    def as_one_file(self, named: Listing, target: Place) -> Iterator[Group | Outcome]:
+    def as_one_file(self, named: Listing, target: Location) -> Iterator[Group | Outcome]:
         yield from named.left_out
         if named.files:
             yield self._group(target.parent, named.files, [target.name], Names())
@@ -44,7 +44,7 @@ class Layout:
                 yield self._beside(listing.files)
 
     def mirrored(
-        self, listing: Listing, destination: Place, output: Hashable, *, named: bool
+        self, listing: Listing, destination: Location, output: Hashable, *, named: bool
     ) -> Iterator[Group | Outcome]:
         """`listing`'s files go into `destination`, and its folders into folders there."""
         yield from listing.left_out
@@ -56,11 +56,11 @@ class Layout:
             inner = list_folder(folder, named=named, output=output)
             yield from self.mirrored(inner, destination / name, output, named=False)
 
-    def _beside(self, files: Sequence[Place]) -> Group:
+    def _beside(self, files: Sequence[Location]) -> Group:
         names = Names()
         return self._group(files[0].parent, files, names.of_results(files, self._suffix_for, RESULT_TAG), names)
 
-    def _beside_named(self, files: Sequence[Place]) -> Group:
+    def _beside_named(self, files: Sequence[Location]) -> Group:
         """Name results as a run on the whole folder would, lest a.heic's take the place of a.tif's from another day."""
         if not self._compare and all(file.name.endswith(self._suffix_for(file.name)) for file in files):
             return self._beside(files)
@@ -75,5 +75,5 @@ class Layout:
         comparisons = whole.comparisons and [whole.comparisons[index] for index in wanted]
         return Group(folder, files, [whole.results[index] for index in wanted], comparisons)
 
-    def _group(self, destination: Place, sources: Sequence[Place], results: Sequence[str], names: Names) -> Group:
+    def _group(self, destination: Location, sources: Sequence[Location], results: Sequence[str], names: Names) -> Group:
         return Group(destination, sources, results, names.of_comparisons(results) if self._compare else None)

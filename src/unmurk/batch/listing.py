@@ -6,7 +6,7 @@ from functools import cache
 
 from unmurk.batch.jobs import Outcome, Status, failure
 from unmurk.batch.names import is_result
-from unmurk.batch.places import Kind, Place
+from unmurk.batch.storage import Kind, Location
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.files import is_media
 
@@ -23,17 +23,17 @@ _NOT_REGULAR = "not a regular file"
 class Listing:
     """The pictures and clips at one level, the folders to go into, and what was left out. The first two are sorted."""
 
-    files: list[Place] = field(default_factory=list)
-    folders: list[Place] = field(default_factory=list)
+    files: list[Location] = field(default_factory=list)
+    folders: list[Location] = field(default_factory=list)
     left_out: list[Outcome] = field(default_factory=list)
 
-    def skip(self, place: Place, reason: str) -> None:
-        self.left_out.append(Outcome(place, Status.SKIPPED, reason))
+    def skip(self, location: Location, reason: str) -> None:
+        self.left_out.append(Outcome(location, Status.SKIPPED, reason))
 
 
-def list_named(places: Sequence[Place], output: Hashable = None) -> Listing:
+def list_named(locations: Sequence[Location], output: Hashable = None) -> Listing:
     """The inputs among `places`, each once, however often it was named or contained in a named folder."""
-    named = _sort_out(places)
+    named = _sort_out(locations)
     folders = {folder.identity(): folder for folder in reversed(named.folders)}
     if output in folders:  # On a rerun, a wildcard catches it.
         named.skip(folders.pop(output), _OUTPUT_FOLDER)
@@ -57,30 +57,30 @@ def list_named(places: Sequence[Place], output: Hashable = None) -> Listing:
     return named
 
 
-def _sort_out(places: Sequence[Place]) -> Listing:
+def _sort_out(locations: Sequence[Location]) -> Listing:
     named, missing = Listing(), 0
-    for place in places:
+    for location in locations:
         try:
-            kind = place.kind()
+            kind = location.kind()
         except OSError as error:
-            named.left_out.append(failure(place, error))
+            named.left_out.append(failure(location, error))
             continue
         if kind is Kind.FOLDER:
-            named.folders.append(place)
+            named.folders.append(location)
         elif kind is Kind.MISSING:
             missing += 1
-            named.left_out.append(Outcome(place, Status.FAILED, "no such file or folder"))
-        elif kind is Kind.FILE and is_media(place.name):
-            named.files.append(place)
+            named.left_out.append(Outcome(location, Status.FAILED, "no such file or folder"))
+        elif kind is Kind.FILE and is_media(location.name):
+            named.files.append(location)
         else:
-            status = Status.FAILED if len(places) == 1 else Status.SKIPPED
-            named.left_out.append(Outcome(place, status, _NOT_MEDIA if kind is Kind.FILE else _NOT_REGULAR))
-    if missing == len(places):
-        raise UsageError(str(places[0]), "no such file or folder")
+            status = Status.FAILED if len(locations) == 1 else Status.SKIPPED
+            named.left_out.append(Outcome(location, status, _NOT_MEDIA if kind is Kind.FILE else _NOT_REGULAR))
+    if missing == len(locations):
+        raise UsageError(str(locations[0]), "no such file or folder")
     return named
 
 
-def list_folder(folder: Place, *, named: bool, output: Hashable = None) -> Listing:
+def list_folder(folder: Location, *, named: bool, output: Hashable = None) -> Listing:
     """What `folder` holds. `named` says that the user asked for this very folder; `output` is an identity to avoid."""
     listing = Listing()
     try:
@@ -91,27 +91,27 @@ def list_folder(folder: Place, *, named: bool, output: Hashable = None) -> Listi
         listing.skip(folder, "holds earlier results")
         return listing
     for name, kind in entries:
-        place = folder / name
+        location = folder / name
         if name.startswith("."):
             if kind is Kind.FOLDER or is_media(name):
-                listing.skip(place, "hidden")
+                listing.skip(location, "hidden")
         elif not name:
             listing.skip(place, "a folder with an empty name")  # From a key with two slashes in a row.
         elif kind is Kind.FOLDER_LINK:
-            listing.skip(place, "a link to a folder, which is followed only when named as an input")
+            listing.skip(location, "a link to a folder, which is followed only when named as an input")
         elif kind is Kind.FOLDER:
-            if place.identity() == output:
-                listing.skip(place, _OUTPUT_FOLDER)
+            if location.identity() == output:
+                listing.skip(location, _OUTPUT_FOLDER)
             else:
-                listing.folders.append(place)
+                listing.folders.append(location)
         elif not is_media(name):
-            listing.skip(place, _NOT_MEDIA)
+            listing.skip(location, _NOT_MEDIA)
         elif kind is not Kind.FILE:
-            listing.skip(place, _NOT_REGULAR)
+            listing.skip(location, _NOT_REGULAR)
         elif is_result(name):
-            listing.skip(place, _EARLIER_RESULT)
+            listing.skip(location, _EARLIER_RESULT)
         else:
-            listing.files.append(place)
+            listing.files.append(location)
     return listing
 
 

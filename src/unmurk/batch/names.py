@@ -8,7 +8,7 @@ from itertools import chain, count
 from sys import intern
 from typing import NamedTuple
 
-from unmurk.batch.places import Place
+from unmurk.batch.storage import Location
 
 RESULT_TAG = "_unmurk"
 COMPARISON_TAG = "_unmurk_compare"
@@ -45,10 +45,10 @@ class Names:
     def __init__(self) -> None:
         self._taken: set[str] = set()
 
-    def of_folders(self, folders: Sequence[Place]) -> list[str]:
+    def of_folders(self, folders: Sequence[Location]) -> list[str]:
         return self._grant(_told_apart(folders, [_Wish(folder.name) for folder in folders]))
 
-    def of_results(self, files: Sequence[Place], suffix_for: Callable[[str], str], tag: str) -> list[str]:
+    def of_results(self, files: Sequence[Location], suffix_for: Callable[[str], str], tag: str) -> list[str]:
         def wish(name: str) -> _Wish:
             stem, suffix = split_suffix(name)
             return _Wish(stem, intern(tag + suffix_for(name)), intern(suffix))
@@ -81,16 +81,16 @@ class Names:
         return True
 
 
-def _told_apart(places: Sequence[Place], wishes: list[_Wish]) -> list[_Wish]:
+def _told_apart(locations: Sequence[Location], wishes: list[_Wish]) -> list[_Wish]:
     """Where inputs from different folders wish for one name, put their folders in front: may_a.jpg, june_a.jpg."""
-    if all(place.parent == places[0].parent for place in places):
+    if all(location.parent == locations[0].parent for location in locations):
         return wishes
     rivals = defaultdict(list)
     for index, wish in enumerate(wishes):
         rivals[folded(wish.stem + wish.ending)].append(index)
     for indices in rivals.values():
         if len(indices) > 1:
-            folders = [places[index].parent.real_parts()[1:] for index in indices]
+            folders = [locations[index].parent.real_parts()[1:] for index in indices]
             shared = len(os.path.commonprefix(folders))  # noqa: RUF071
             for index, folder in zip(indices, folders, strict=True):
                 wishes[index] = wishes[index]._replace(stem="_".join([*folder[shared:], wishes[index].stem]))

@@ -9,7 +9,7 @@ import numpy as np
 from unmurk.batch.jobs import OUTPUT_EXISTS, Job, Outcome, Status, Step, failure
 from unmurk.batch.layout import Group, Layout
 from unmurk.batch.listing import RESULTS_MARKER, Listing, list_folder, list_named, walk
-from unmurk.batch.places import Kind, Place, locate
+from unmurk.batch.storage import Kind, Location, locate
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.files import FileOptions, check_target, is_clip
 
@@ -60,8 +60,8 @@ class Planner:
         """How many steps there will be, from a listing of its own."""
         return sum(len(listing.files) + len(listing.left_out) for listing in walk(self._named, self._output_identity))
 
-    def _check_output(self, output: Place, options: FileOptions) -> None:
-        if [place.identity() for place in self._inputs] == [self._output_identity]:
+    def _check_output(self, output: Location, options: FileOptions) -> None:
+        if [location.identity() for location in self._inputs] == [self._output_identity]:
             raise UsageError(f"{output} is the input, which is never overwritten", "name another output, or none")
         if not self._to_one_file:
             if output.kind() not in (Kind.FOLDER, Kind.MISSING):
@@ -73,15 +73,15 @@ class Planner:
 
     def _fingerprint_inputs(self) -> np.ndarray:
         """The hashed identity of every input, sorted: a link anywhere among them may lead to any output."""
-        also_output = [place for place in self._inputs if place.identity() == self._output_identity]
+        also_output = [location for location in self._inputs if location.identity() == self._output_identity]
         named = Listing(files=self._inputs, folders=self._named.folders + also_output)
         files = (file for listing in walk(named) for file in listing.files)
         return np.sort(np.fromiter((hash(file.identity()) for file in files), np.int64))
 
-    def _is_input(self, place: Place, source: Place) -> bool:
+    def _is_input(self, location: Location, source: Location) -> bool:
         if self._fingerprints is None:  # Nothing will be replaced, so this only chooses the message.
-            return place.identity() == source.identity()
-        fingerprint = hash(place.identity())
+            return location.identity() == source.identity()
+        fingerprint = hash(location.identity())
         index = np.searchsorted(self._fingerprints, fingerprint)
         return fingerprint in self._fingerprints[index : index + 1]
 
@@ -98,7 +98,7 @@ class Planner:
             return self._layout.mirrored(contents, output, avoided, named=False)
         return self._layout.mirrored(named, output, avoided, named=True)
 
-    def _mark_if_nested(self, output: Place) -> None:
+    def _mark_if_nested(self, output: Location) -> None:
         """Mark an output folder inside an input folder, unless it holds pictures already: they may be originals."""
         if not output.lineage() & {folder.identity() for folder in self._named.folders}:
             return
@@ -120,7 +120,7 @@ class Planner:
             job = Job(source, group.destination / result, group.destination / comparison if comparison else None)
             yield self._settle(job, result in existing, comparison in existing)
 
-    def _claim(self, destination: Place) -> None:
+    def _claim(self, destination: Location) -> None:
         real = destination.real_parts()
         if real in self._destinations:
             raise UnmurkError("it is a link to another output folder")
@@ -128,9 +128,9 @@ class Planner:
         destination.make_folder()
 
     def _settle(self, job: Job, target_exists: bool, comparison_exists: bool) -> Step:
-        for place, exists in ((job.target, target_exists), (job.comparison, comparison_exists)):
-            if place and exists and self._is_input(place, job.source):
-                reason = f"its output {place} is among the inputs, which are never overwritten"
+        for location, exists in ((job.target, target_exists), (job.comparison, comparison_exists)):
+            if location and exists and self._is_input(location, job.source):
+                reason = f"its output {location} is among the inputs, which are never overwritten"
                 return Outcome(job.source, Status.FAILED, reason)
         if self._overwrite:
             return job

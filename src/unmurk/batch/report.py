@@ -7,7 +7,7 @@ from collections import Counter
 from threading import Lock
 
 from unmurk.batch.jobs import Outcome, Status
-from unmurk.batch.places import Place
+from unmurk.batch.storage import Location
 
 _SECONDS_BETWEEN_CLIP_LINES = 10
 
@@ -53,7 +53,7 @@ class Reporter:
         self._json_lines = sys.stdout if json_lines else None  # Kept, since a cluster run redirects sys.stdout.
         self._devices: set[str] = set()
         self._started = time.monotonic()
-        self._clip: Place | None = None
+        self._clip: Location | None = None
         self._clip_started = self._clip_told = 0.0
         self._lock = Lock()
 
@@ -67,7 +67,7 @@ class Reporter:
             if not self._json_lines or outcome.status is Status.FAILED:
                 self.say(as_text(outcome))
 
-    def clip_progress(self, clip: Place, done: int, total: int) -> None:
+    def clip_progress(self, clip: Location, done: int, total: int) -> None:
         now = time.monotonic()
         if clip != self._clip:
             self._clip, self._clip_started, self._clip_told = clip, now, now

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Condition, Event, Lock
 
 from unmurk.batch.jobs import OUTPUT_EXISTS, Job, Outcome, Report, Settings, Status, failure
-from unmurk.batch.places import Place
+from unmurk.batch.storage import Location
 from unmurk.errors import UnmurkError
 from unmurk.files import is_clip, restore_file
 from unmurk.media import pixel_count
@@ -22,7 +22,7 @@ PIXEL_BUDGET = 200_000_000
 # handing work to a sleeping thread can leave a core idle.
 TRANSFER_THREADS = 3
 
-ClipProgress = Callable[[Place, int, int], None]
+ClipProgress = Callable[[Location, int, int], None]
 
 
 class Budget:

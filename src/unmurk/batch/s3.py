@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from unmurk.batch.places import Kind, Place
+from unmurk.batch.storage import Kind, Location
 from unmurk.errors import UnmurkError, needs_extra
 from unmurk.files import is_media
 
@@ -45,7 +45,7 @@ def _explained() -> Iterator[None]:
 
 
 @dataclass(frozen=True, slots=True)
-class S3Place(Place):
+class S3Path(Location):
     """`address` is s3://BUCKET/KEY, with no slash at the end."""
 
     @property

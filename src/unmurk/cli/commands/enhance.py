@@ -13,10 +13,10 @@ from click import option
 import unmurk
 from unmurk.batch.jobs import Settings, Status, jobs_among
 from unmurk.batch.names import RESULT_TAG
-from unmurk.batch.places import locate
 from unmurk.batch.plan import Planner, names_a_file
 from unmurk.batch.report import Reporter
 from unmurk.batch.runner import Runner
+from unmurk.batch.storage import locate
 from unmurk.cli import options
 from unmurk.cli.options import flag
 from unmurk.engine.cores import usable_cores
@@ -89,7 +89,7 @@ def _run(planner: Planner, settings: Settings, ray: str | None, json_lines: bool
         with ExitStack() as display:
             # One picture is done sooner than Rich is imported, and JSON on the terminal would tear the bars.
             if sys.stderr.isatty() and not planner.is_one_picture and not (json_lines and sys.stdout.isatty()):
-                from unmurk.batch.bars import BarReporter
+                from unmurk.batch.progress import BarReporter
 
                 reporter = BarReporter(json_lines)
                 display.enter_context(reporter.shown(planner.count))

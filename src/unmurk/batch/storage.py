@@ -27,7 +27,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Place(ABC):
+class Location(ABC):
     """A file or folder, spelled as the user gave it. Failures are raised as OSError or UnmurkError."""
 
     address: str
@@ -87,7 +87,7 @@ class Place(ABC):
 
 
 @dataclass(frozen=True, slots=True)
-class LocalPlace(Place):
+class LocalPath(Location):
     @property
     def name(self) -> str:
         name = os.path.basename(self.address)
@@ -116,7 +116,7 @@ class LocalPlace(Place):
 
     def lineage(self) -> set[Hashable]:
         real = Path(*self.real_parts())
-        return {LocalPlace(str(path)).identity() for path in (real, *real.parents)}
+        return {LocalPath(str(path)).identity() for path in (real, *real.parents)}
 
     def kind(self) -> Kind:
         try:
@@ -152,19 +152,19 @@ def _kind_of(entry: os.DirEntry[str]) -> Kind:
     return Kind.FILE if entry.is_file() else Kind.FOLDER if entry.is_dir() else Kind.SPECIAL
 
 
-def locate(address: str) -> Place:
+def locate(address: str) -> Location:
     """The place that a path or a URL names."""
     url = re.match(r"([a-z][a-z0-9+]+)://(.*)", address, re.IGNORECASE | re.DOTALL)
     if not url:
         if not address:
             raise UsageError("a path is empty")
         # Shells leave the ~ in --output=~/x alone.
-        return LocalPlace(str(Path(os.path.expanduser(address))))
+        return LocalPath(str(Path(os.path.expanduser(address))))
     scheme, rest = url[1].lower(), url[2]
     if scheme == "file":
-        return LocalPlace(str(Path(unquote(urlsplit(address).path))))
+        return LocalPath(str(Path(unquote(urlsplit(address).path))))
     if scheme not in ("s3", "s3a") or not rest.strip("/"):
         raise UsageError(f"cannot use {address}", "give a path, or a URL of the form s3://BUCKET/KEY")
-    from unmurk.batch.s3 import S3Place
+    from unmurk.batch.s3 import S3Path
 
-    return S3Place(f"s3://{rest.strip('/')}")
+    return S3Path(f"s3://{rest.strip('/')}")

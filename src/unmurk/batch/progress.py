@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from unmurk.batch.jobs import Outcome
-from unmurk.batch.places import Place
 from unmurk.batch.report import Reporter, printable
+from unmurk.batch.storage import Location
 
 
 class BarReporter(Reporter):
@@ -41,7 +41,7 @@ class BarReporter(Reporter):
         if outcome.source == self._clip:
             self._bars.update(self._frames, visible=False)
 
-    def clip_progress(self, clip: Place, done: int, total: int) -> None:
+    def clip_progress(self, clip: Location, done: int, total: int) -> None:
         if clip != self._clip:
             self._clip = clip
             self._bars.remove_task(self._frames)
