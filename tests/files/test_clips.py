@@ -12,6 +12,8 @@ from PIL import Image
 from unmurk import UnmurkError, UsageError
 from unmurk.media.video import preview_frame, probe
 
+pytestmark = pytest.mark.filterwarnings("error")  # PyAV warns of what its next version drops.
+
 FAINT = 0.001
 HLG = "-c:v libx265 -x265-params log-level=none -pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020"
 TO_HDR = "zscale=min=gbr:pin=bt709:tin=bt709:rin=full:m=bt2020nc:p=bt2020:r=limited:npl=203:t="
@@ -168,6 +170,12 @@ def test_chapters_subtitles_and_dates_are_kept_and_dates_can_go(
         assert all(word in text for word in ("Cellar", '"fra"'))
         assert [word in text for word in ("2020-01-02", "+48.85")] == [not strip] * 2
         assert restored.notes == ()
+
+
+def test_a_tag_that_is_not_utf8_keeps_its_bytes(make_clip, restore):
+    source = make_clip("a.avi", "-c:v mpeg4 -metadata title=CafX")
+    source.write_bytes(source.read_bytes().replace(b"CafX", b"Caf\xe9"))
+    assert b"Caf\xe9" in restore(source)[0].read_bytes()
 
 
 def test_a_fine_clip_is_not_encoded_again(make_clip, restore, fine_photo, ffmpeg):

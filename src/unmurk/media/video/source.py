@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -24,6 +24,8 @@ MAX_FRAME_PIXELS = 8192 * 8192
 # FFmpeg picks a reader by content, and some of its readers, such as those for playlists, open other files and URLs.
 _OPENING = {"format_whitelist": "mov,matroska,avi,mpegts,flv,asf,mpeg", "protocol_whitelist": "none"}
 _SKIPPED_BYTES = 4096
+# Old cameras' tags are not UTF-8. PyAV 19 passes their bytes through by itself, and 18 has to be told to.
+ANY_TEXT: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def open_clip(path: Path) -> Iterator["Clip"]:
             raise UnmurkError("the file is empty")
         size, is_cut = path.stat().st_size, _is_cut_short(file)
         try:
-            container = av.open(file, "r", container_options=_OPENING, metadata_errors="replace")
+            container = av.open(file, "r", container_options=_OPENING, **ANY_TEXT)
         except av.FFmpegError as error:
             if is_cut:
                 raise UnmurkError(f"the clip is cut off at byte {size:,}", "its index is missing") from error
@@ -99,11 +101,12 @@ class Clip:
         self.stream = videos[0]
         if self.stream.codec_context is None:
             raise UnmurkError("the video's codec is not supported")
-        if self.stream.width * self.stream.height > MAX_FRAME_PIXELS:
-            size = f"{self.stream.width}x{self.stream.height}"
+        decoder = self.stream.codec_context
+        if decoder.width * decoder.height > MAX_FRAME_PIXELS:
+            size = f"{decoder.width}x{decoder.height}"
             raise LimitError("the clip's frames are too large", f"{size}; the limit is the pixels of 8192x8192")
-        self.stream.thread_type = "AUTO"
-        self.stream.codec_context.options["err_detect"] = "explode"  # Or else the decoder paints over damage.
+        decoder.thread_type = "AUTO"
+        decoder.options["err_detect"] = "explode"  # Or else the decoder paints over damage.
         self.rate = self.stream.average_rate or self.stream.guessed_rate or Fraction(25)
         self.time_base = self.stream.time_base or 1 / self.rate
         self._start = (container.start_time or 0) / av.time_base

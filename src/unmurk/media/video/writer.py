@@ -16,7 +16,7 @@ from av.video.frame import PictureType
 from unmurk.errors import UnmurkError
 from unmurk.media.formats import CONTAINERS
 from unmurk.media.video.encoding import Encoding
-from unmurk.media.video.source import Clip
+from unmurk.media.video.source import ANY_TEXT, Clip
 
 _QUICKTIME = ("mp4", "mov", "3gp")
 _PLAYS_ANYWHERE = ("aac", "mp3")
@@ -41,7 +41,7 @@ def write_clip(
         options["movie_timescale"] = "90000"  # Streams' start times are stored in this unit.
     elif container == "mpegts":
         options |= {"mpegts_copyts": "1", "mpegts_m2ts_mode": "1"}
-    output = av.open(f"file:{path}", "w", format=container, container_options=options)
+    output = av.open(f"file:{path}", "w", format=container, container_options=options, **ANY_TEXT)
     try:
         output.metadata.update(tags)
         output.set_chapters(clip.container.chapters())
@@ -83,7 +83,8 @@ def can_copy(stream: Stream, container: str) -> bool:
     if stream.type == "data" and stream.name != "bin_data":
         return False  # MP4 would take the packets, but not what describes them.
     try:
-        with av.open(io.BytesIO(), "w", format=container, container_options={"mpegts_m2ts_mode": "1"}) as trial:
+        options = {"mpegts_m2ts_mode": "1"} if container == "mpegts" else {}
+        with av.open(io.BytesIO(), "w", format=container, container_options=options, **ANY_TEXT) as trial:
             trial.add_stream_from_template(stream, opaque=True)
             trial.start_encoding()
     except (av.FFmpegError, ValueError):
@@ -113,7 +114,7 @@ class Writer:
                 self._streams[stream.index] = added
         video = self._streams[self._video_index]
         if self._container in _QUICKTIME and _codec_name(video) == "hevc":
-            video.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
+            video.codec_context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
         if clip.orientation != 1 and self._container in ("avi", "mpegts"):
             self.notes.append("this container cannot hold the clip's rotation")
         states_aspect = self._container not in ("matroska", "webm") or _codec_name(video) in ("h264", "hevc")
@@ -127,7 +128,7 @@ class Writer:
         stream: Any = self._output.add_stream(
             encoding.encoder, clip.rate, encoding.options, width=width, height=height, time_base=clip.time_base
         )
-        stream.pix_fmt, stream.thread_type = encoding.pixel_format, "AUTO"
+        stream.codec_context.pix_fmt, stream.codec_context.thread_type = encoding.pixel_format, "AUTO"
         encoding.colour.tag(stream.codec_context)
         if clip.stream.sample_aspect_ratio:
             stream.codec_context.sample_aspect_ratio = clip.stream.sample_aspect_ratio
@@ -156,11 +157,12 @@ class Writer:
                 added.codec_context.open()
             return added
         if stream.type == "audio" and stream.codec_context:
-            encoder, rate = ("libopus", 48000) if self._container == "webm" else ("aac", min(stream.rate, 48000))
-            layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(stream.channels, "stereo")
+            sound = stream.codec_context
+            encoder, rate = ("libopus", 48000) if self._container == "webm" else ("aac", min(sound.rate, 48000))
+            layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(sound.channels, "stereo")
             self._encoded.add(stream.index)
             self.notes.append(f"{name} was converted to {encoder.removeprefix('lib')}")
-            return self._output.add_stream(encoder, rate, layout=layout, bit_rate=96000 * min(stream.channels, 6))
+            return self._output.add_stream(encoder, rate, layout=layout, bit_rate=96000 * min(sound.channels, 6))
         self.notes.append(f"{name} was left out")
         return None
 
