@@ -96,7 +96,7 @@ def list_folder(folder: Location, *, named: bool, output: Hashable = None) -> Li
             if kind is Kind.FOLDER or is_media(name):
                 listing.skip(location, "hidden")
         elif not name:
-            listing.skip(place, "a folder with an empty name")  # From a key with two slashes in a row.
+            listing.skip(location, "a folder with an empty name")  # From a key with two slashes in a row.
         elif kind is Kind.FOLDER_LINK:
             listing.skip(location, "a link to a folder, which is followed only when named as an input")
         elif kind is Kind.FOLDER:
