@@ -8,11 +8,24 @@ from unmurk.errors import LimitError, UnmurkError, UsageError
 
 if TYPE_CHECKING:
     from unmurk.engine.analysis import Analysis
+    from unmurk.engine.info import PictureInfo
     from unmurk.engine.plan import Plan
     from unmurk.enhancer import Enhancer, enhance
     from unmurk.live import LiveEnhancer
+    from unmurk.settings import Settings
 
-__all__ = ["Analysis", "Enhancer", "LimitError", "LiveEnhancer", "Plan", "UnmurkError", "UsageError", "enhance"]
+__all__ = [
+    "Analysis",
+    "Enhancer",
+    "LimitError",
+    "LiveEnhancer",
+    "PictureInfo",
+    "Plan",
+    "Settings",
+    "UnmurkError",
+    "UsageError",
+    "enhance",
+]
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -21,13 +34,19 @@ _HOMES = {
     "Analysis": "engine.analysis",
     "Enhancer": "enhancer",
     "LiveEnhancer": "live",
+    "PictureInfo": "engine.info",
     "Plan": "engine.plan",
+    "Settings": "settings",
     "enhance": "enhancer",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Importing on first use lets `unmurk --help` answer without loading the engine.
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name == "files":
+        return import_module(f"{__name__}.files")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -12,21 +12,21 @@ from unmurk.engine import passes
 from unmurk.engine.analysis import Analysis, analyse
 from unmurk.engine.cores import usable_cores
 from unmurk.engine.graphs import Graph, onnx_graph
+from unmurk.engine.info import PictureInfo
 from unmurk.engine.models import ModelRecord, find_model
 from unmurk.engine.native import sums_bytes_exactly
+from unmurk.engine.orientation import as_stored, upright
 from unmurk.engine.pixels import Pixels, check_range, with_channels
 from unmurk.engine.plan import Plan, Step
 from unmurk.engine.render import render
 from unmurk.engine.runners import Runner, TwoStageRunner, WholePictureRunner
 from unmurk.engine.thumbnail import thumbnail
 from unmurk.errors import UsageError, needs_extra
+from unmurk.settings import CORRECTIONS, Settings
 
 Picture = TypeVar("Picture")
 
-TASKS = ("auto", "dark", "haze", "both")
-DEVICES = ("auto", "cpu", "cuda")
 MAX_STRENGTH = 1.5
-MODELS_FOR_TASK = {"dark": ("dark",), "haze": ("haze",), "both": ("dark", "haze"), "fine": ()}
 
 _shipped = cache(find_model)
 
@@ -38,6 +38,7 @@ def enhance(
     fast: bool = False,
     model: str | os.PathLike[str] | None = None,
     device: str = "auto",
+    **controls: Any,
 ) -> Picture:
     """Make a dark or hazy picture clear. The result is new, and has the type, shape and dtype of `image`.
 
@@ -50,7 +51,7 @@ def enhance(
         model: a shipped model's name or a folder that `unmurk train` wrote. It is applied whatever the task.
         device: "cpu" or "cuda". "auto" runs a tensor where it is, and all else on the CPU.
     """
-    return Enhancer(task, strength, fast, model, device).enhance(image)
+    return Enhancer(task, strength, fast, model, device, **controls).enhance(image)
 
 
 class Enhancer:
@@ -67,16 +68,13 @@ class Enhancer:
         model: str | os.PathLike[str] | None = None,
         device: str = "auto",
         threads: int | None = None,
+        **controls: Any,
     ) -> None:
-        _check_choice("task", task, TASKS)
-        _check_choice("device", device, DEVICES)
-        if not 0 <= strength <= MAX_STRENGTH:
-            raise UsageError(f"strength is {strength!r}", f"use a number from 0 to {MAX_STRENGTH}")
+        self.settings = settings = Settings(task, strength, fast, model, device, **controls)  # type: ignore[arg-type]
         if threads is not None and threads < 1:
             raise UsageError(f"threads is {threads}", "use 1 or more, or None for all cores")
-        self.task: str = task
-        self.strength: float = float(strength)
-        self.fast: bool = fast
+        self.task, self.strength, self.fast = settings.task, settings.strength, settings.fast
+        self._records = {correction: find_model(name) for correction, name in settings.model_names().items()}
         self.model: ModelRecord | None = None if model is None else find_model(model)
         self.device: str = "cuda" if device == "cuda" else "cpu"  # what runs arrays and PIL images
         self.threads: int = threads or usable_cores()
@@ -84,7 +82,20 @@ class Enhancer:
         if device == "cuda":
             _torch_backend().check_cuda()
 
-    def enhance(self, image: Picture) -> Picture:
+    @classmethod
+    def from_settings(cls, settings: Settings, threads: int | None = None) -> "Enhancer":
+        return cls(threads=threads, **settings.as_keywords())
+
+    def replace(self, **changes: Any) -> "Enhancer":
+        """Another enhancer, with these options changed."""
+        return Enhancer(**{"threads": self.threads, **self.settings.as_keywords(), **changes})
+
+    @property
+    def chooses_task(self) -> bool:
+        """Whether each picture decides its own task, and so may be left as it is."""
+        return self._fixed_task() is None
+
+    def enhance(self, image: Picture, info: PictureInfo | None = None) -> Picture:
         """Restore one picture, or a batch in a tensor. See `unmurk.enhance`."""
         picture: Any = image
         if _is_instance(picture, "torch", "Tensor"):
@@ -94,12 +105,12 @@ class Enhancer:
 
             picture = through_array(picture, self.enhance)
         else:
-            picture = self.apply(picture, self.plan(picture))
+            picture = self.apply(picture, self.plan(picture, info=info))
         return cast(Picture, picture)
 
     __call__ = enhance
 
-    def analyze(self, image: Any) -> Analysis:
+    def analyze(self, image: Any, info: PictureInfo | None = None) -> Analysis:
         """Say what `task="auto"` would choose for one picture."""
         if _is_instance(image, "torch", "Tensor"):
             thumbs = _torch_backend().thumbnails(_torch_backend().as_rgb_batch(image))
@@ -110,11 +121,15 @@ class Enhancer:
             from unmurk.engine.pil import to_array
 
             image = to_array(image)
-        return analyse(self._thumbnail(image))
+        return analyse(upright(self._thumbnail(image), info.orientation if info else 1).copy())
 
-    def plan(self, pixels: Pixels, visible: Pixels | None = None, task: str | None = None) -> Plan:
+    def plan(
+        self, pixels: Pixels, visible: Pixels | None = None, task: str | None = None, *, info: PictureInfo | None = None
+    ) -> Plan:
         """Decide once for the whole picture. `visible` is False where it holds no data; `task` overrides the choice."""
-        thumb = self._thumbnail(pixels, visible)
+        info = info or PictureInfo()
+        visible = info.visible if visible is None else visible
+        thumb = upright(self._thumbnail(pixels, visible), info.orientation).copy()
         neutral = _is_neutral(thumb)
         task = self._fixed_task(task) or analyse(thumb).task
         steps: list[Step] = []
@@ -122,7 +137,10 @@ class Enhancer:
             if steps:  # haze is measured on the picture as the first step will leave it
                 passes.apply_curve(thumb.copy(), steps[-1].scene, passes.Place(0, 0, *thumb.shape[:2]), thumb, 1)
             steps.append(Step(model, self._runner(model, pixels).look(with_channels(pixels), thumb)))
-        return Plan(task, tuple(steps), neutral)
+        steps = [
+            Step(s.model, as_stored(s.scene, info.orientation).copy()) if s.model.has_tone_stage else s for s in steps
+        ]
+        return Plan(task, tuple(steps), neutral, visible)
 
     def apply(self, pixels: Pixels, plan: Plan) -> Pixels:
         """Carry out a plan, which may have been made from the same picture at another size."""
@@ -130,7 +148,13 @@ class Enhancer:
         if not plan.changes_pixels or self.strength == 0:
             return pixels.copy()
         runners = [self._runner(step.model, pixels) for step in plan.steps]
-        return render(layered, plan, runners, self.strength, self.threads).reshape(pixels.shape)
+        result = render(layered, plan, runners, self.strength, self.threads)
+        if plan.visible is not None:
+            rows, columns = (
+                np.arange(new) * old // new for new, old in zip(pixels.shape, plan.visible.shape, strict=False)
+            )
+            np.copyto(result, layered, where=~plan.visible[rows][:, columns, None])
+        return result.reshape(pixels.shape)
 
     def _thumbnail(self, pixels: Pixels, visible: Pixels | None = None) -> Pixels:
         if with_channels(pixels).dtype.kind == "f":
@@ -139,12 +163,12 @@ class Enhancer:
 
     def _fixed_task(self, asked: str | None = None) -> str | None:
         """The task, unless the picture must decide it."""
-        task = self.model.task if self.model else asked or self.task
+        task = self.model.task if self.model and self.task == "auto" else asked or self.task
         return None if task == "auto" else task
 
     def _models(self, task: str) -> list[ModelRecord]:
-        _check_choice("task", task, tuple(MODELS_FOR_TASK))
-        return [self.model] if self.model else [_shipped(name) for name in MODELS_FOR_TASK[task]]
+        _check_choice("task", task, tuple(CORRECTIONS))
+        return [self._records.get(name) or _shipped(name) for name in CORRECTIONS[task]]
 
     def _runner(self, model: ModelRecord, pixels: Pixels) -> Runner:
         # Deeper pictures keep their precision by staying in floating point.

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from unmurk import Enhancer, Plan
+from unmurk import Enhancer, PictureInfo, Plan
 from unmurk.engine.pixels import Pixels, colour_of, white, with_channels
 from unmurk.engine.plan import Step
 from unmurk.errors import UsageError
@@ -59,10 +59,18 @@ class LiveEnhancer:
             Above 0, the tone lags a little behind things that move.
     """
 
-    def __init__(self, enhancer: Enhancer | None = None, fps: float = 30, replan_seconds: float = 0) -> None:
+    def __init__(
+        self,
+        enhancer: Enhancer | None = None,
+        fps: float = 30,
+        replan_seconds: float = 0,
+        *,
+        info: PictureInfo | None = None,
+    ) -> None:
         if not fps > 0:
             raise UsageError(f"fps is {fps}", "use a number above 0")
         self.enhancer, self.fps, self.replan_seconds = enhancer or Enhancer(fast=True), fps, replan_seconds
+        self.info = info
         self.reset()
 
     def reset(self) -> None:
@@ -99,7 +107,7 @@ class LiveEnhancer:
             self._shot = None
             return Look(_FINE)
         if is_cut or not self._shot:
-            self._shot = _Shot(self.enhancer, frame, cells)
+            self._shot = _Shot(self.enhancer, self.info, frame, cells)
             return Look(self._shot.held)
         return self._shot.follow(frame, cells, elapsed, self.replan_seconds)
 
@@ -107,9 +115,9 @@ class LiveEnhancer:
 class _Shot:
     """The frames between two cuts. `held` is the plan in use, and it drifts toward the last one measured."""
 
-    def __init__(self, enhancer: Enhancer, frame: Pixels, cells: Pixels) -> None:
-        self._enhancer = enhancer
-        self.held = self._measured = enhancer.plan(frame)
+    def __init__(self, enhancer: Enhancer, info: PictureInfo | None, frame: Pixels, cells: Pixels) -> None:
+        self._enhancer, self._info = enhancer, info
+        self.held = self._measured = enhancer.plan(frame, info=info)
         self._measured_cells = cells
         self._held_brightness = self._first_brightness = float(np.median(cells))
         self._settle_seconds = SETTLE_SECONDS[0]
@@ -128,7 +136,7 @@ class _Shot:
         relit = float(_ramp(abs(brightness - self._held_brightness), *_RELIT))
         moved = _ramp(np.abs(cells - self._measured_cells), *_MOVED)
         if self._since_measured >= (soonest if relit or moved.max() > 0.5 else max(soonest, REPLAN_SECONDS)):
-            self._measured = self._enhancer.plan(frame, task=self.held.task)
+            self._measured = self._enhancer.plan(frame, task=self.held.task, info=self._info)
             self._measured_cells, self._since_measured = cells, 0
             self._settle_seconds = float(np.interp(moved.mean(), _BUSY, SETTLE_SECONDS))
             if moved.any():
@@ -143,7 +151,7 @@ class _Shot:
 
     def _reconsider(self, frame: Pixels, patience: float) -> None:
         """Change the task only when the camera has clearly gone somewhere else, such as from a cellar into the sun."""
-        analysis = self._enhancer.analyze(frame)
+        analysis = self._enhancer.analyze(frame, self._info)
         treated = (self.held.task in ("dark", "both"), self.held.task in ("haze", "both"))
         is_clear = any(
             abs(chance - was) > 0.9 for chance, was in zip((analysis.dark, analysis.haze), treated, strict=True)
@@ -154,7 +162,7 @@ class _Shot:
         if dissents and self._dissent >= patience:
             self._earlier, self._fading, self._dissent = self.held, 1.0, 0
             self._first_brightness = math.inf  # Only a shot's first verdict may have been made too early.
-            self.held = self._measured = self._enhancer.plan(frame, task=analysis.task)
+            self.held = self._measured = self._enhancer.plan(frame, task=analysis.task, info=self._info)
 
 
 def _brightness_cells(frame: Pixels) -> Pixels:

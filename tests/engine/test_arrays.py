@@ -75,8 +75,8 @@ def test_a_fine_photo_comes_back_as_an_equal_copy(fine_photo):
     assert not np.shares_memory(result, fine_photo)
 
 
-def test_a_named_model_is_applied_whatever_the_task(dark_photo):
-    assert np.array_equal(unmurk.enhance(dark_photo, "haze", model="dark"), unmurk.enhance(dark_photo, "dark"))
+def test_a_named_model_is_applied_whatever_the_picture(dark_photo):
+    assert np.array_equal(unmurk.enhance(dark_photo, model="dark"), unmurk.enhance(dark_photo, "dark"))
 
 
 @pytest.mark.parametrize("task", ["dark", "haze", "both"])

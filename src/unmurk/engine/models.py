@@ -1,5 +1,6 @@
 """Model records: what a model folder holds, where it came from, and how it may be tiled."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass
@@ -13,6 +14,7 @@ MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
 SHIPPED = ("dark", "haze", "rsend", "atrous")
+CLASSIFIER = SHIPPED_FOLDER / "judge.onnx"
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,24 @@ class ModelRecord:
     def has_tone_stage(self) -> bool:
         return self.architecture in ("dark", "haze")
 
+    def digest(self) -> str:
+        """A short hash of the graphs, which changes when the model is trained again."""
+        return _digest([self.folder / f"{name}.onnx" for name in self.graphs])
+
     def manifest(self) -> str:
         fields = {name: value for name, value in asdict(self).items() if name != "folder"}
         return json.dumps({"format": FORMAT, **fields}, indent=2, default=str) + "\n"
+
+
+def classifier_digest() -> str:
+    return _digest([CLASSIFIER])
+
+
+def _digest(files: list[Path]) -> str:
+    hashed = hashlib.sha256()
+    for file in files:
+        hashed.update(file.read_bytes())
+    return hashed.hexdigest()[:16]
 
 
 def find_model(model: str | os.PathLike[str]) -> ModelRecord:

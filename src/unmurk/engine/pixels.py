@@ -1,5 +1,6 @@
 """What the engine takes as a picture: layouts, dtypes and ranges."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from unmurk.errors import UsageError
 Pixels = NDArray[Any]
 
 FLOAT_SLACK = 1e-3  # rounding in the caller's own arithmetic
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance` that imports nothing: a caller who holds such a value has imported its module."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def with_channels(pixels: Pixels) -> Pixels:

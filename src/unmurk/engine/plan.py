@@ -19,6 +19,7 @@ class Plan:
     task: str  # "dark", "haze", "both" or "fine"
     steps: tuple[Step, ...] = ()
     neutral: bool = False  # the picture has no colour, so it must gain none
+    visible: Pixels | None = None
 
     @property
     def changes_pixels(self) -> bool:
