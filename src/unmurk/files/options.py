@@ -1,31 +1,60 @@
 """What goes into restoring one file, and what comes out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from unmurk.errors import UsageError
+from unmurk.settings import Control
 
 CODECS = ("h264", "hevc", "av1", "vp9", "prores", "ffv1")
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], None]  # Frames done, and frames expected.
+
+
+class _FileControl(Control):
+    """A control whose numbers are whole."""
+
+    def checked(self, value: Any) -> Any:
+        value = super().checked(value)
+        if isinstance(value, float) and not value.is_integer():
+            raise UsageError(f"{self.name} is {value!r}", "use a whole number")
+        return int(value) if isinstance(value, float) else value
+
+
+def _option(default: Any, help: str, **facts: Any) -> Any:
+    return field(default=default, metadata={"help": help, **facts})
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How results are written."""
+    """How results are written. The command and the HTTP API derive their options from `FILE_CONTROLS`.
 
-    strip_metadata: bool = False
-    compatible: bool = False  # Clips become 8-bit SDR H.264 MP4; HEIC and RAW become JPEG.
-    codec: str | None = None  # For clips: one of CODECS.
-    quality: int | None = None  # 1 to 100, for lossy stills and for clips.
+    Args:
+        strip_metadata: write only what is needed to show the picture and play its sound.
+        compatible: clips become 8-bit SDR H.264 MP4, and HEIC and RAW become JPEG.
+        codec: for clips, one of `CODECS`.
+        quality: from 1 to 100, for lossy stills and for clips.
+
+    Raises:
+        UsageError: for a value that is not allowed, or two that contradict each other.
+    """
+
+    strip_metadata: bool = _option(False, "Keep only what is needed to show the picture: no place, date or camera.")
+    compatible: bool = _option(False, "Write clips as 8-bit H.264 MP4, and HEIC or RAW as JPEG.")
+    codec: str | None = _option(None, f"For clips: {', '.join(CODECS)}.", choices=CODECS, metavar="NAME")
+    quality: int | None = _option(None, "For clips and lossy pictures.", limits=(1, 100), metavar="1..100")
 
     def __post_init__(self) -> None:
-        if self.codec is not None and self.codec not in CODECS:
-            raise UsageError(f"unknown codec {self.codec!r}", f"choose from {', '.join(CODECS)}")
+        for name, control in FILE_CONTROLS.items():
+            object.__setattr__(self, name, control.checked(getattr(self, name)))
         if self.compatible and self.codec not in (None, "h264"):
             raise UsageError(f"--compatible writes H.264, not {self.codec}", "leave out --codec or --compatible")
-        if self.quality is not None and not 1 <= self.quality <= 100:
-            raise UsageError(f"quality must be from 1 to 100, not {self.quality}")
+
+
+FILE_CONTROLS: Mapping[str, Control] = {
+    each.name: _FileControl(each.name, each.default, **each.metadata) for each in fields(FileOptions)
+}
 
 
 @dataclass(frozen=True)
