@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +54,21 @@ def run_unmurk():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "this never came about"
+            time.sleep(0.02)
+
+    return wait
+
+
+@pytest.fixture
+def with_fault(monkeypatch):
+    """Mark a picture's bytes so that its decoder misbehaves in processes started from now on: see `faults/`."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("faults")), prepend=os.pathsep)
+    return lambda content, fault, stage: content + f"FAULT {fault} {stage}".encode()

@@ -1,7 +1,6 @@
 import io
 import subprocess
 import threading
-import time
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -12,17 +11,6 @@ from PIL import Image, ImageCms
 from unmurk.batch.jobs import Settings
 from unmurk.web.limits import Limits
 from unmurk.web.server import Server
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def wait(condition, seconds=60):
-        deadline = time.monotonic() + seconds
-        while not condition():
-            assert time.monotonic() < deadline, "this never came about"
-            time.sleep(0.02)
-
-    return wait
 
 
 @contextmanager

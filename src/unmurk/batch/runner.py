@@ -1,102 +1,84 @@
 """Run jobs on this machine. Several files go at once, so that reading, restoring and writing overlap."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Condition, Event, Lock
 
+import unmurk.settings
 from unmurk.batch.jobs import OUTPUT_EXISTS, Job, Outcome, Report, Settings, Status, failure
 from unmurk.batch.storage import Location
-from unmurk.errors import UnmurkError
-from unmurk.files import is_clip, restore_file
-from unmurk.media import pixel_count
+from unmurk.files import Restored
+from unmurk.scheduler.scheduler import Scheduler
 
-# The pixels in memory at once, however many cores there are: sixteen 12 MP photos, or four of 48 MP.
-PIXEL_BUDGET = 200_000_000
-# With a bucket, threads beyond the cores download and upload while the others compute. Local files get none, since
-# handing work to a sleeping thread can leave a core idle.
-TRANSFER_THREADS = 3
+# Threads beyond the workers wait for the disk or for a bucket, while the workers go on with other files.
+SPARE_THREADS = 3
+_WAKE_SECONDS = 0.2  # On Windows, a wait with no timeout ignores Ctrl-C.
 
 ClipProgress = Callable[[Location, int, int], None]
 
 
-class Budget:
-    """An amount that threads borrow shares of, first come first served, so that a large share is never starved."""
-
-    def __init__(self, total: int) -> None:
-        self._free = total
-        self._turn = Lock()
-        self._returned = Condition()
-
-    @contextmanager
-    def borrowed(self, share: int) -> Iterator[None]:
-        with self._turn, self._returned:
-            self._returned.wait_for(lambda: self._free >= share)
-            self._free -= share
-        try:
-            yield
-        finally:
-            with self._returned:
-                self._free += share
-                self._returned.notify()
-
-
 class Runner:
+    """Its worker processes stay between runs, and end with this process."""
+
     def __init__(self, settings: Settings, cores: int, clip_progress: ClipProgress | None = None) -> None:
-        self._settings, self._cores, self._clip_progress = settings, cores, clip_progress
-        self._enhancer = cache(settings.enhancer)
-        self._budget = Budget(PIXEL_BUDGET)
-        self._stopping = Event()
+        self._settings = unmurk.settings.Settings(
+            settings.task, settings.strength, settings.fast, settings.model, settings.device
+        )
+        self._options, self._clip_progress = settings.files, clip_progress
+        self._scheduler = Scheduler(cores)
 
     def run(self, jobs: Iterable[Job], report: Report) -> None:
         """Do `jobs`, drawing only a few ahead. `report` is called from other threads as each one ends.
 
         On any exception, Ctrl-C among them, pictures under way are finished and reported, and clips are dropped.
         """
-        jobs = iter(jobs)
-        first = list(islice(jobs, self._cores))
-        threads = self._cores + (0 if all(job.is_local for job in first) else TRANSFER_THREADS)
+        scheduler, jobs = self._scheduler, iter(jobs)
+        first = list(islice(jobs, scheduler.max_pictures))
+        scheduler.prepare(len(first))
+        threads = scheduler.max_pictures + SPARE_THREADS
         pending: set[Future[None]] = set()
 
         def settle(down_to: int) -> None:
             while len(pending) > down_to:
-                for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                for future in wait(pending, _WAKE_SECONDS, FIRST_COMPLETED).done:
                     pending.remove(future)
                     future.result()
 
         def work(job: Job) -> None:
             with suppress(CancelledError):
-                report(self._outcome(job, at_once=len(first)))
+                report(self._outcome(job))
 
-        self._stopping.clear()
-        with ThreadPoolExecutor(threads, "unmurk-file") as pool:
-            try:
-                for job in chain(first, jobs):
-                    pending.add(pool.submit(work, job))
-                    settle(down_to=2 * threads)
-                settle(down_to=0)
-            finally:
-                self._stopping.set()
-
-    def _outcome(self, job: Job, at_once: int) -> Outcome:
+        pool = ThreadPoolExecutor(threads, "unmurk-file")
         try:
-            return self._restore(job, at_once)
-        except Exception as error:  # Whatever one file does to a decoder, the others go on.
-            self._check_stop()
+            for job in chain(first, jobs):
+                pending.add(pool.submit(work, job))
+                settle(down_to=2 * threads)
+            settle(down_to=0)
+        except BaseException:
+            scheduler.drain()
+            pool.shutdown(cancel_futures=True)
+            scheduler.close()
+            self._scheduler = Scheduler(scheduler.cores)
+            raise
+        pool.shutdown()
+
+    def _restore(self, job: Job, source: Path, target: Path, comparison: Path | None) -> Restored:
+        progress = partial(self._clip_progress, job.source) if self._clip_progress else None
+        return self._scheduler.restore(source, target, comparison, self._settings, self._options, progress=progress)
+
+    def _outcome(self, job: Job) -> Outcome:
+        try:
+            return self._execute(job)
+        except CancelledError:
+            raise
+        except Exception as error:
             return failure(job.source, error)
 
-    def _restore(self, job: Job, at_once: int) -> Outcome:
-        def progress(done: int, total: int) -> None:
-            self._check_stop()
-            if self._clip_progress:
-                self._clip_progress(job.source, done, total)
-
-        self._check_stop()
+    def _execute(self, job: Job) -> Outcome:
         with ExitStack() as files:
             source = files.enter_context(job.source.reading())
             comparison = files.enter_context(job.comparison.writing()) if job.comparison else None
@@ -104,28 +86,11 @@ class Runner:
                 target = Path(files.enter_context(TemporaryDirectory(prefix="unmurk-")), job.target.name)
             else:
                 target = files.enter_context(job.target.writing())
-            # Each file takes its part of the cores along with its part of the memory.
-            share = min(max(_pixels_held(source), PIXEL_BUDGET // at_once), PIXEL_BUDGET)
-            enhancer = self._enhancer(math.ceil(self._cores * share / PIXEL_BUDGET))
-            with self._budget.borrowed(share):
-                self._check_stop()
-                restored = restore_file(source, target, enhancer, self._settings.files, comparison, progress)
+            restored = self._restore(job, source, target, comparison)
             compared = job.comparison if comparison and comparison.exists() else None
         if job.keep_target:
             return Outcome(job.source, Status.SKIPPED, OUTPUT_EXISTS, job.target, compared)
         status = Status.RESTORED if restored.changed else Status.UNCHANGED
         notes = job.notes + restored.notes
-        return Outcome(job.source, status, None, job.target, compared, restored.task, enhancer.device, notes)
-
-    def _check_stop(self) -> None:
-        if self._stopping.is_set():
-            raise CancelledError
-
-
-def _pixels_held(source: Path) -> int:
-    if is_clip(source):
-        return PIXEL_BUDGET  # A clip keeps every core busy by itself, so it runs alone.
-    try:
-        return pixel_count(source)
-    except UnmurkError:
-        return 0  # restore_file says what is wrong with it.
+        device = "cuda" if self._settings.device == "cuda" else "cpu"
+        return Outcome(job.source, status, None, job.target, compared, restored.task, device, notes)

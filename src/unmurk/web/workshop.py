@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from unmurk.batch.jobs import Settings
-from unmurk.batch.runner import PIXEL_BUDGET, Budget
 from unmurk.engine.cores import usable_cores
+from unmurk.scheduler.budget import Budget
+from unmurk.scheduler.scheduler import PIXEL_BUDGET
 from unmurk.web.limits import Limits
 from unmurk.web.refusals import busy
 from unmurk.web.scratch import Scratch
