@@ -1,215 +1,239 @@
-"""The library's entry points."""
+"""The library's entry points. Each takes the same four steps: prepare, measure, decide and render."""
 
+import logging
 import os
-import sys
-from functools import cache
-from types import ModuleType
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from unmurk.engine import passes
+from unmurk.engine.adapters import as_array, info_of, is_tensor, like, tensor_batch
 from unmurk.engine.analysis import Analysis, analyse
+from unmurk.engine.backend import Backend, OnnxBackend
 from unmurk.engine.cores import usable_cores
-from unmurk.engine.graphs import Graph, onnx_graph
+from unmurk.engine.framing import Framing, find_framing
 from unmurk.engine.info import PictureInfo
-from unmurk.engine.models import ModelRecord, find_model
-from unmurk.engine.native import sums_bytes_exactly
-from unmurk.engine.orientation import as_stored, upright
-from unmurk.engine.pixels import Pixels, check_range, with_channels
-from unmurk.engine.plan import Plan, Step
-from unmurk.engine.render import render
-from unmurk.engine.runners import Runner, TwoStageRunner, WholePictureRunner
-from unmurk.engine.thumbnail import thumbnail
+from unmurk.engine.mask import Mask
+from unmurk.engine.measure import check_model, measure
+from unmurk.engine.models import find_model
+from unmurk.engine.pixels import Pixels, is_neutral
+from unmurk.engine.plan import Plan
+from unmurk.engine.prepare import Prepared
+from unmurk.engine.render import is_blank, render
 from unmurk.errors import UsageError, needs_extra
-from unmurk.settings import CORRECTIONS, Settings
+from unmurk.settings import CONTROLS, CORRECTIONS, Settings
 
 Picture = TypeVar("Picture")
+ModelName = str | os.PathLike[str]
 
-MAX_STRENGTH = 1.5
-
-_shipped = cache(find_model)
+log = logging.getLogger(__name__)
 
 
 def enhance(
     image: Picture,
-    task: str = "auto",
-    strength: float = 1.0,
-    fast: bool = False,
-    model: str | os.PathLike[str] | None = None,
-    device: str = "auto",
+    task: str = Settings.task,
+    strength: float = Settings.strength,
+    fast: bool = Settings.fast,
+    model: ModelName | None = Settings.model,
+    device: str = Settings.device,
+    *,
+    info: PictureInfo | None = None,
     **controls: Any,
 ) -> Picture:
-    """Make a dark or hazy picture clear. The result is new, and has the type, shape and dtype of `image`.
+    """Make a dark or hazy picture clear.
 
     Args:
         image: a PIL image; a NumPy array, height x width x channel (grey, RGB, or either with alpha); or a torch
             tensor with channels first, batched or not. Samples are uint8, uint16, or float in [0, 1].
-        task: "dark", "haze" or "both". "auto" chooses, and leaves a fine picture as it is.
+        task: "dark", "haze" or "both". "auto" chooses, and leaves alone a fine photo and all that is not a photo.
         strength: from 0 (the original) through 1 to 1.5.
         fast: skip the detail stage, which removes noise.
-        model: a shipped model's name or a folder that `unmurk train` wrote. It is applied whatever the task.
+        model: a shipped model's name or a folder that `unmurk train` wrote. It is applied to every picture.
         device: "cpu" or "cuda". "auto" runs a tensor where it is, and all else on the CPU.
+        info: the picture's orientation, colour profile and the like. A PIL image brings its own.
+        **controls: the other fields of `Settings`. `dark_model` and `haze_model` replace the shipped models behind a
+            task. `mask` is a picture or an array; `image` is measured and restored only where that is white.
+
+    Returns:
+        A new picture with the type, shape, dtype, orientation and colour space of `image`.
+
+    Raises:
+        UsageError: for a wrong option, range or layout.
+        UnmurkError: for a damaged model or a missing device.
+
+    Example:
+        >>> import numpy, unmurk
+        >>> night = numpy.random.default_rng(0).integers(5, 25, (90, 120, 3), "uint8")
+        >>> bool(unmurk.enhance(night, "dark").mean() > 2 * night.mean())
+        True
     """
-    return Enhancer(task, strength, fast, model, device, **controls).enhance(image)
+    return Enhancer(task, strength, fast, model, device, **controls).enhance(image, info)
 
 
 class Enhancer:
     """`enhance` with its options fixed. Threads may share one. Models load on first use and stay loaded.
 
-    `threads` is how many cores one picture may use: all, by default. It never changes the pixels.
+    Args:
+        threads: how many cores one picture may use; all, by default. It never changes the pixels.
+        backend: makes the `Backend` that runs the models, given the threads. By default, `device` chooses it.
+
+    The other arguments are those of `enhance`.
     """
 
     def __init__(
         self,
-        task: str = "auto",
-        strength: float = 1.0,
-        fast: bool = False,
-        model: str | os.PathLike[str] | None = None,
-        device: str = "auto",
+        task: str = Settings.task,
+        strength: float = Settings.strength,
+        fast: bool = Settings.fast,
+        model: ModelName | None = Settings.model,
+        device: str = Settings.device,
         threads: int | None = None,
+        *,
+        backend: Callable[[int], Backend] | None = None,
         **controls: Any,
     ) -> None:
-        self.settings = settings = Settings(task, strength, fast, model, device, **controls)  # type: ignore[arg-type]
-        if threads is not None and threads < 1:
-            raise UsageError(f"threads is {threads}", "use 1 or more, or None for all cores")
-        self.task, self.strength, self.fast = settings.task, settings.strength, settings.fast
-        self._records = {correction: find_model(name) for correction, name in settings.model_names().items()}
-        self.model: ModelRecord | None = None if model is None else find_model(model)
-        self.device: str = "cuda" if device == "cuda" else "cpu"  # what runs arrays and PIL images
-        self.threads: int = threads or usable_cores()
-        self._moves_tensors: bool = device != "auto"
-        if device == "cuda":
-            _torch_backend().check_cuda()
+        if unknown := [name for name in controls if name not in CONTROLS]:
+            raise UsageError(f"there is no option {unknown[0]!r}", f"choose from {', '.join(CONTROLS)}")
+        if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
+            raise UsageError(f"threads is {threads!r}", "use a whole number from 1, or None for all cores")
+        self.settings = settings = Settings(task, strength, fast, cast(str, model), device, **controls)
+        if backend and settings.device != "auto":
+            raise UsageError("both a device and a back end are given", "the back end decides the device, so give one")
+        self.threads = int(threads or usable_cores())
+        self._make_backend = backend
+        self._backend = (backend or (_torch_backend if settings.device == "cuda" else OnnxBackend))(self.threads)
+        self._models = {correction: find_model(name) for correction, name in settings.model_names().items()}
+        self._mask = None if settings.mask is None else Mask.of(settings.mask).array()
+        self.model = find_model(settings.model) if settings.model else None
 
     @classmethod
     def from_settings(cls, settings: Settings, threads: int | None = None) -> "Enhancer":
         return cls(threads=threads, **settings.as_keywords())
 
     def replace(self, **changes: Any) -> "Enhancer":
-        """Another enhancer, with these options changed."""
-        return Enhancer(**{"threads": self.threads, **self.settings.as_keywords(), **changes})
+        """Another enhancer, with these of its arguments changed."""
+        arguments = {"threads": self.threads, "backend": self._make_backend, **self.settings.as_keywords()}
+        return Enhancer(**arguments | changes)
+
+    @property
+    def task(self) -> str:
+        return self.settings.task
+
+    @property
+    def strength(self) -> float:
+        return self.settings.strength
+
+    @property
+    def fast(self) -> bool:
+        return self.settings.fast
+
+    @property
+    def device(self) -> str:
+        """Where arrays, PIL images and files are restored."""
+        return self._backend.device
 
     @property
     def chooses_task(self) -> bool:
         """Whether each picture decides its own task, and so may be left as it is."""
-        return self._fixed_task() is None
+        return self.task == "auto" and not self.model
 
     def enhance(self, image: Picture, info: PictureInfo | None = None) -> Picture:
         """Restore one picture, or a batch in a tensor. See `unmurk.enhance`."""
-        picture: Any = image
-        if _is_instance(picture, "torch", "Tensor"):
-            picture = self._enhance_tensors(picture)
-        elif _is_instance(picture, "PIL.Image", "Image"):
-            from unmurk.engine.pil import through_array
-
-            picture = through_array(picture, self.enhance)
-        else:
-            picture = self.apply(picture, self.plan(picture, info=info))
-        return cast(Picture, picture)
+        return self._restore(
+            image, lambda pixels, backend: self._plan(self._prepare(pixels, info_of(image, info)), backend)
+        )
 
     __call__ = enhance
 
     def analyze(self, image: Any, info: PictureInfo | None = None) -> Analysis:
-        """Say what `task="auto"` would choose for one picture."""
-        if _is_instance(image, "torch", "Tensor"):
-            thumbs = _torch_backend().thumbnails(_torch_backend().as_rgb_batch(image))
-            if len(thumbs) > 1:
-                raise UsageError(f"the tensor holds {len(thumbs)} pictures", "analyze them one at a time")
-            return analyse(thumbs[0])
-        if _is_instance(image, "PIL.Image", "Image"):
-            from unmurk.engine.pil import to_array
+        """Say what `task="auto"` would choose for one picture, with its scores."""
+        return analyse(self.prepare(image, info))
 
-            image = to_array(image)
-        return analyse(upright(self._thumbnail(image), info.orientation if info else 1).copy())
+    def prepare(self, image: Any, info: PictureInfo | None = None, *, earlier: Framing | None = None) -> Prepared:
+        """The first step alone. `analyze` and `plan` take its result in place of a picture, and then share its work.
+
+        `earlier` is the framing of the frame before, which keeps a clip's bars steady.
+        """
+        return image if isinstance(image, Prepared) else self._prepare(as_array(image), info_of(image, info), earlier)
 
     def plan(
-        self, pixels: Pixels, visible: Pixels | None = None, task: str | None = None, *, info: PictureInfo | None = None
+        self, pixels: Any, visible: Pixels | None = None, task: str | None = None, *, info: PictureInfo | None = None
     ) -> Plan:
-        """Decide once for the whole picture. `visible` is False where it holds no data; `task` overrides the choice."""
-        info = info or PictureInfo()
-        visible = info.visible if visible is None else visible
-        thumb = upright(self._thumbnail(pixels, visible), info.orientation).copy()
-        neutral = _is_neutral(thumb)
-        task = self._fixed_task(task) or analyse(thumb).task
-        steps: list[Step] = []
-        for model in self._models(task):
-            if steps:  # haze is measured on the picture as the first step will leave it
-                passes.apply_curve(thumb.copy(), steps[-1].scene, passes.Place(0, 0, *thumb.shape[:2]), thumb, 1)
-            steps.append(Step(model, self._runner(model, pixels).look(with_channels(pixels), thumb)))
-        steps = [
-            Step(s.model, as_stored(s.scene, info.orientation).copy()) if s.model.has_tone_stage else s for s in steps
-        ]
-        return Plan(task, tuple(steps), neutral, visible)
+        """Decide once for a whole picture, so that `apply` gives it the same tone at any size.
 
-    def apply(self, pixels: Pixels, plan: Plan) -> Pixels:
-        """Carry out a plan, which may have been made from the same picture at another size."""
-        layered = with_channels(pixels)
+        Args:
+            pixels: one picture, of any kind that `enhance` takes.
+            visible: height x width, and zero or False where the picture holds no data. Those pixels stay as they are.
+            task: "dark", "haze", "both" or "fine", in place of this enhancer's choice.
+            info: as for `enhance`.
+        """
+        if visible is not None:
+            info = replace(info_of(pixels, info), visible=visible)
+        return self._plan(self.prepare(pixels, info), self._backend_for(pixels), task)
+
+    def apply(self, pixels: Picture, plan: Plan) -> Picture:
+        """Carry out a plan, which may have been made from the same picture at another size. The result is new."""
+        if not isinstance(plan, Plan):
+            raise UsageError(f"a {type(plan).__name__} is not a plan", "pass what Enhancer.plan returned")
+
+        def checked(array: Pixels, backend: Backend) -> Plan:
+            if plan.changes_pixels and array.dtype.kind == "f":
+                Prepared(array, plan.framing).check_range()
+            return plan
+
+        return self._restore(pixels, checked)
+
+    def _prepare(self, pixels: Pixels, info: PictureInfo, earlier: Framing | None = None) -> Prepared:
+        return Prepared(pixels, find_framing(pixels, info, self._mask, earlier), self.threads)
+
+    def _plan(self, prepared: Prepared, backend: Backend, task: str | None = None) -> Plan:
+        task = task or self.task
+        if task == "auto":
+            task = self.model.task if self.model else analyse(prepared).task
+        if task not in CORRECTIONS:
+            raise UsageError(f"there is no task {task!r}", f"choose from {', '.join(CORRECTIONS)}")
+        if self.model and task != "fine" and self.model.task not in CORRECTIONS[task]:
+            raise UsageError(f"{self.model.name} is a {self.model.task} model, but the task is {task}")
+        models = [self._models.get(correction) or find_model(correction) for correction in CORRECTIONS[task]]
+        log.debug("planning %s with %s, inside %s", task, [model.name for model in models], prepared.window)
+        return Plan(task, measure(prepared, models, backend), is_neutral(prepared.thumbnail), prepared.framing)
+
+    def _restore(self, image: Any, plan_for: Callable[[Pixels, Backend], Plan]) -> Any:
+        backend = self._backend_for(image)
+        if not is_tensor(image):
+            pixels = as_array(image)
+            result = np.empty(pixels.shape, pixels.dtype)
+            self._render(pixels, pixels, result, plan_for(pixels, backend), backend)
+            return like(image, pixels, result)
+        # Each picture is measured on the CPU, and rendered straight into its place in the result.
+        batch = tensor_batch(image)
+        if not backend.takes_tensors:
+            batch = batch.cpu().half() if "bfloat" in str(batch.dtype) else batch.cpu()
+        results = batch.new_empty(batch.shape)
+        for picture, result in zip(batch, results, strict=True):
+            pixels = as_array(picture)
+            views = (each.movedim(0, -1) if backend.takes_tensors else as_array(each) for each in (picture, result))
+            self._render(pixels, next(views), next(views), plan_for(pixels, backend), backend)
+        return results.reshape(image.shape).to(image.device, image.dtype)
+
+    def _render(self, pixels: Pixels, source: Any, result: Any, plan: Plan, backend: Backend) -> None:
+        """`source` is `pixels` in a form that the back end takes."""
         if not plan.changes_pixels or self.strength == 0:
-            return pixels.copy()
-        runners = [self._runner(step.model, pixels) for step in plan.steps]
-        result = render(layered, plan, runners, self.strength, self.threads)
-        if plan.visible is not None:
-            rows, columns = (
-                np.arange(new) * old // new for new, old in zip(pixels.shape, plan.visible.shape, strict=False)
-            )
-            np.copyto(result, layered, where=~plan.visible[rows][:, columns, None])
-        return result.reshape(pixels.shape)
+            result[:] = source
+        elif is_blank(render(source, result, plan, backend, self.strength, self.fast, plan.framing.window(pixels))):
+            for model in {stage.model.folder: stage.model for stage in plan.stages}.values():
+                check_model(model, backend, pixels.dtype.type)
 
-    def _thumbnail(self, pixels: Pixels, visible: Pixels | None = None) -> Pixels:
-        if with_channels(pixels).dtype.kind == "f":
-            check_range(pixels.min(), pixels.max())
-        return thumbnail(pixels, visible, self.threads)
-
-    def _fixed_task(self, asked: str | None = None) -> str | None:
-        """The task, unless the picture must decide it."""
-        task = self.model.task if self.model and self.task == "auto" else asked or self.task
-        return None if task == "auto" else task
-
-    def _models(self, task: str) -> list[ModelRecord]:
-        _check_choice("task", task, tuple(CORRECTIONS))
-        return [self._records.get(name) or _shipped(name) for name in CORRECTIONS[task]]
-
-    def _runner(self, model: ModelRecord, pixels: Pixels) -> Runner:
-        # Deeper pictures keep their precision by staying in floating point.
-        in_bytes = pixels.dtype == np.uint8 and self.device == "cpu" and sums_bytes_exactly()
-
-        def graph(name: str) -> Graph:
-            if self.device == "cuda":
-                return cast(Graph, _torch_backend().TorchGraph(model, name, self.device))
-            suffix = "-int8" if in_bytes and f"{name}-int8" in model.graphs else ""
-            # Split among more threads, the tone graph's logarithms round differently, and so would some pixels.
-            threads = min(self.threads, 4) if name == "tone" else self.threads
-            return onnx_graph(model.folder / f"{name}{suffix}.onnx", threads)
-
-        if model.has_tone_stage:
-            return TwoStageRunner(model, graph, self.threads, self.fast)
-        return WholePictureRunner(model, graph, self.threads)
-
-    def _enhance_tensors(self, images: Any) -> Any:
-        backend = _torch_backend()
-        moved = images.to(self.device) if self._moves_tensors and images.device.type != self.device else images
-        batch, task = backend.as_rgb_batch(moved), self._fixed_task()
-        tasks = [task] * len(batch) if task else [analyse(thumb).task for thumb in backend.thumbnails(batch)]
-        chains = [self._models(task) for task in tasks]
-        return backend.restore_tensors(moved, batch, chains, self.strength, self.fast).to(images.device)
+    def _backend_for(self, image: Any) -> Backend:
+        stays = is_tensor(image) and self.settings.device != "cpu" and not self._make_backend
+        if stays and image.device.type != "cpu" and self.settings.device in ("auto", image.device.type):
+            return _torch_backend(self.threads, image.device)
+        return self._backend
 
 
-def _torch_backend() -> ModuleType:
+def _torch_backend(threads: int, device: Any = "cuda") -> Backend:
     with needs_extra("train"):
-        from unmurk.networks import backend
-    return backend
-
-
-def _is_instance(value: object, module: str, name: str) -> bool:
-    """`isinstance` that imports nothing: a caller who holds such a value has imported its module."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise UsageError(f"there is no {option} {value!r}", f"choose from {', '.join(choices)}")
-
-
-def _is_neutral(thumb: Pixels) -> bool:
-    return np.array_equal(thumb[..., 0], thumb[..., 1]) and np.array_equal(thumb[..., 1], thumb[..., 2])
+        from unmurk.networks.backend import TorchBackend
+    return TorchBackend(threads, device)

@@ -1,15 +1,24 @@
 """Restore frames one by one, steadily: for cameras, clips and animations."""
 
+import logging
 import math
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from unmurk import Enhancer, PictureInfo, Plan
-from unmurk.engine.pixels import Pixels, colour_of, white, with_channels
-from unmurk.engine.plan import Step
+from unmurk.engine.adapters import as_array, like
+from unmurk.engine.framing import Framing
+from unmurk.engine.info import PictureInfo
+from unmurk.engine.pixels import Pixels, centres
+from unmurk.engine.plan import Plan, Stage
+from unmurk.engine.prepare import Prepared
+from unmurk.enhancer import Enhancer, Picture
 from unmurk.errors import UsageError
+from unmurk.settings import CORRECTIONS
+
+log = logging.getLogger(__name__)
 
 SETTLE_SECONDS = (3.0, 0.6)  # The time constant with which the tone follows a still scene, and a busy one.
 REPLAN_SECONDS = 0.25  # A scene where nothing moves is measured this often.
@@ -41,22 +50,25 @@ class Look:
     def changes_pixels(self) -> bool:
         return self.plan.changes_pixels or (self.fading > 0 and self.earlier.changes_pixels)
 
-    def apply(self, enhancer: Enhancer, frame: Pixels) -> Pixels:
+    def apply(self, enhancer: Enhancer, frame: Picture) -> Picture:
         restored = enhancer.apply(frame, self.plan)
         if not self.fading:
             return restored
-        mixed = restored + np.float32(self.fading) * (enhancer.apply(frame, self.earlier) - restored.astype(np.float32))
-        return (mixed if frame.dtype.kind == "f" else np.rint(mixed)).astype(frame.dtype)
+        pixels, new, old = map(as_array, (frame, restored, enhancer.apply(frame, self.earlier)))
+        mixed = new + np.float32(self.fading) * (old - new.astype(np.float32))
+        return like(frame, pixels, (mixed if pixels.dtype.kind == "f" else np.rint(mixed)).astype(pixels.dtype))
 
 
 class LiveEnhancer:
     """Restores the frames of one camera or clip, in order, without flicker. Use one for each stream.
 
     Args:
-        enhancer: holds the task, the strength and the model. By default, `Enhancer(fast=True)`.
+        enhancer: holds the task, the strength and the other controls. By default, `Enhancer(fast=True)`.
         fps: the rate that is assumed for frames given without a time.
         replan_seconds: the least time between two runs of the tone network, which takes most of the time of `fast`.
             Above 0, the tone lags a little behind things that move.
+        info: the orientation, transfer curve and the like of every frame.
+        **controls: changes to those of `enhancer`, such as `mask`.
     """
 
     def __init__(
@@ -66,16 +78,19 @@ class LiveEnhancer:
         replan_seconds: float = 0,
         *,
         info: PictureInfo | None = None,
+        **controls: Any,
     ) -> None:
         if not fps > 0:
             raise UsageError(f"fps is {fps}", "use a number above 0")
-        self.enhancer, self.fps, self.replan_seconds = enhancer or Enhancer(fast=True), fps, replan_seconds
-        self.info = info
+        enhancer = enhancer or Enhancer(fast=True)
+        self.enhancer = enhancer.replace(**controls) if controls else enhancer
+        self.fps, self.replan_seconds, self.info = float(fps), float(replan_seconds), info
         self.reset()
 
     def reset(self) -> None:
         """Forget the frames so far. Cuts are found without this."""
         self._shot: _Shot | None = None
+        self._framing: Framing | None = None
         self._seconds = -math.inf
         self._cells = np.zeros((_CELLS, _CELLS), np.float32)
         self._usual_change = 0.0
@@ -85,18 +100,18 @@ class LiveEnhancer:
         """What the current shot is being treated as."""
         return self._shot.held.task if self._shot else "fine"
 
-    def enhance(self, frame: Pixels, seconds: float | None = None) -> Pixels:
-        """Restore the next frame: an array as for `unmurk.enhance`. `seconds` is its time, on any steady clock."""
+    def enhance(self, frame: Picture, seconds: float | None = None) -> Picture:
+        """Restore the next frame: one picture, as for `unmurk.enhance`. `seconds` is its time, on any steady clock."""
         return self.look(frame, seconds).apply(self.enhancer, frame)
 
     __call__ = enhance
 
-    def look(self, frame: Pixels, seconds: float | None = None) -> Look:
+    def look(self, frame: Any, seconds: float | None = None) -> Look:
         """Take in the next frame, or a reduced copy of it, and say how to restore it. Any thread may then do that."""
-        levels = _brightness_cells(with_channels(frame))
+        prepared = self.enhancer.prepare(frame, self.info, earlier=self._framing)
+        self._framing, levels = prepared.framing, _brightness_cells(prepared)
         cells = np.log(levels + np.float32(_NOISE_FLOOR))
-        if seconds is None:
-            seconds = max(self._seconds, 0) + 1 / self.fps
+        seconds = max(self._seconds, 0) + 1 / self.fps if seconds is None else float(seconds)
         elapsed = seconds - self._seconds if seconds > self._seconds else 1 / self.fps
         # Clipping keeps a lamp, however bright, from counting as a cut. A pan changes much, but in every frame.
         change = float(np.abs(cells - self._cells).clip(max=0.5).mean())
@@ -104,95 +119,95 @@ class LiveEnhancer:
         self._usual_change += 0.25 * (min(change, _CUT) - self._usual_change) if self._shot else 0
         self._cells, self._seconds = cells, seconds
         if not levels.any():  # Black says nothing about the shot that follows it, and should stay black.
+            prepared.check_range()
             self._shot = None
             return Look(_FINE)
         if is_cut or not self._shot:
-            self._shot = _Shot(self.enhancer, self.info, frame, cells)
+            self._shot = _Shot(self.enhancer, prepared, cells)
+            log.debug("a shot starts at %.2f s, and is treated as %s", seconds, self.task)
             return Look(self._shot.held)
-        return self._shot.follow(frame, cells, elapsed, self.replan_seconds)
+        return self._shot.follow(prepared, cells, elapsed, self.replan_seconds)
 
 
 class _Shot:
     """The frames between two cuts. `held` is the plan in use, and it drifts toward the last one measured."""
 
-    def __init__(self, enhancer: Enhancer, info: PictureInfo | None, frame: Pixels, cells: Pixels) -> None:
-        self._enhancer, self._info = enhancer, info
-        self.held = self._measured = enhancer.plan(frame, info=info)
+    def __init__(self, enhancer: Enhancer, frame: Prepared, cells: Pixels) -> None:
+        self._enhancer = enhancer
+        self.held = self._measured = enhancer.plan(frame)
         self._measured_cells = cells
         self._held_brightness = self._first_brightness = float(np.median(cells))
         self._settle_seconds = SETTLE_SECONDS[0]
         self._earlier, self._fading = _FINE, 0.0
         self._since_measured = self._since_reconsidered = self._dissent = 0.0
 
-    def follow(self, frame: Pixels, cells: Pixels, elapsed: float, soonest: float) -> Look:
+    def follow(self, frame: Prepared, cells: Pixels, elapsed: float, soonest: float) -> Look:
         self._since_measured += elapsed
         self._since_reconsidered += elapsed
         self._fading = max(self._fading - elapsed / FADE_SECONDS, 0)
         brightness = float(np.median(cells))
         has_faded_in = brightness - self._first_brightness > _FADED_IN
-        if self._enhancer.task == "auto" and (has_faded_in or self._since_reconsidered >= RECONSIDER_SECONDS):
+        if self._enhancer.chooses_task and (has_faded_in or self._since_reconsidered >= RECONSIDER_SECONDS):
             self._reconsider(frame, 0 if has_faded_in else DISSENT_SECONDS)
 
         relit = float(_ramp(abs(brightness - self._held_brightness), *_RELIT))
         moved = _ramp(np.abs(cells - self._measured_cells), *_MOVED)
         if self._since_measured >= (soonest if relit or moved.max() > 0.5 else max(soonest, REPLAN_SECONDS)):
-            self._measured = self._enhancer.plan(frame, task=self.held.task, info=self._info)
+            self._measured = self._enhancer.plan(frame, task=self.held.task)
             self._measured_cells, self._since_measured = cells, 0
             self._settle_seconds = float(np.interp(moved.mean(), _BUSY, SETTLE_SECONDS))
             if moved.any():
-                steps = zip(self.held.steps, self._measured.steps, strict=True)
-                self.held = replace(self.held, steps=tuple(_caught_up(old, new, moved) for old, new in steps))
+                stages = zip(self.held.stages, self._measured.stages, strict=True)
+                self.held = replace(self.held, stages=tuple(_caught_up(old, new, moved) for old, new in stages))
 
         # Lagging behind a real change of light would blow the picture out, so that is followed at once.
         weight = max(1 - math.exp(-elapsed / self._settle_seconds), relit)
         self._held_brightness += weight * (brightness - self._held_brightness)
         self.held = self.held.blend(self._measured, weight)
-        return Look(self.held, self._earlier, self._fading, is_steady=not relit)
+        plan, earlier = (replace(each, framing=frame.framing) for each in (self.held, self._earlier))
+        return Look(plan, earlier, self._fading, is_steady=not relit)
 
-    def _reconsider(self, frame: Pixels, patience: float) -> None:
+    def _reconsider(self, frame: Prepared, patience: float) -> None:
         """Change the task only when the camera has clearly gone somewhere else, such as from a cellar into the sun."""
-        analysis = self._enhancer.analyze(frame, self._info)
-        treated = (self.held.task in ("dark", "both"), self.held.task in ("haze", "both"))
+        analysis = self._enhancer.analyze(frame)
+        treated = [correction in CORRECTIONS[self.held.task] for correction in ("dark", "haze")]
         is_clear = any(
             abs(chance - was) > 0.9 for chance, was in zip((analysis.dark, analysis.haze), treated, strict=True)
         )
-        dissents = is_clear and analysis.task != self.held.task and not self._enhancer.model
+        dissents = is_clear and analysis.task != self.held.task
         self._dissent = self._dissent + self._since_reconsidered if dissents else 0
         self._since_reconsidered = 0
         if dissents and self._dissent >= patience:
             self._earlier, self._fading, self._dissent = self.held, 1.0, 0
             self._first_brightness = math.inf  # Only a shot's first verdict may have been made too early.
-            self.held = self._measured = self._enhancer.plan(frame, task=analysis.task, info=self._info)
+            self.held = self._measured = self._enhancer.plan(frame, task=analysis.task)
 
 
-def _brightness_cells(frame: Pixels) -> Pixels:
+def _brightness_cells(frame: Prepared) -> Pixels:
     """A coarse grid of brightness, from so few samples that it costs next to nothing."""
-    side = _CELLS * _CELL_SAMPLES
-    rows, columns = ((2 * np.arange(side) + 1) * size // (2 * side) for size in frame.shape[:2])
-    samples = colour_of(frame[rows[:, None], columns])
-    cells = samples.reshape(_CELLS, _CELL_SAMPLES, _CELLS, -1).mean(1, np.float32).mean(2)
-    return cells.clip(min=0) / np.float32(white(frame.dtype))
+    samples = frame.sample(*(centres(_CELLS * _CELL_SAMPLES, size) for size in frame.shape))
+    return samples.reshape(_CELLS, _CELL_SAMPLES, _CELLS, -1).mean(1).mean(2)
 
 
 def _ramp(value: Pixels | float, start: float, end: float) -> Pixels:
     return np.clip((value - start) / (end - start), 0, 1)
 
 
-def _caught_up(held: Step, measured: Step, moved: Pixels) -> Step:
+def _caught_up(held: Stage, new: Stage, moved: Pixels) -> Stage:
     """Where something has moved, give the tone maps their new shape at once, so that it leaves no ghost.
 
     Their overall level stays as it was, since that is what would flicker.
     """
-    if held.scene.ndim != 3 or not held.model.has_tone_stage:
+    if not held.has_maps:
         return held
-    side = len(held.scene)
-    old_level, new_level = (step.scene[::4, ::4].mean((0, 1)) for step in (held, measured))
+    side = len(held.measured)
+    old_level, new_level = (stage.measured[::4, ::4].mean((0, 1)) for stage in (held, new))
     is_offset = np.arange(len(old_level)) // 3 == 1  # The others are factors.
     factor = np.divide(old_level, new_level, out=np.ones_like(old_level), where=~is_offset)
-    shaped = measured.scene * factor + (old_level - new_level) * is_offset
+    shaped = new.measured * factor + (old_level - new_level) * is_offset
     spread = _spreading(side)
     share = (spread @ moved @ spread.T).clip(max=1)
-    return Step(held.model, held.scene + share[..., None] * (shaped - held.scene))
+    return replace(held, measured=held.measured + share[..., None] * (shaped - held.measured))
 
 
 @cache

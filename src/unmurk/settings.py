@@ -38,6 +38,7 @@ class Control:
     help: str
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] | None = None
+    is_whole: bool = False  # Its numbers are integers.
     metavar: str = ""  # How a usage line shows the value, where the choices alone do not say it.
     takes_path: bool = False  # A server must offer only the choices, since a path names one of its own files.
     changes_pixels: bool = True  # False for a control that only says where the work is done.
@@ -70,9 +71,9 @@ class Control:
             allowed = [*self.choices, *["a path"] * self.takes_path]
             raise UsageError(f"there is no {self.name} {value!r}", f"choose from {', '.join(allowed)}")
         low, high = self.limits
-        if isinstance(value, Real) and low <= float(value) <= high:
-            return float(value)
-        allowed = [*self.choices, f"a number from {low:g} to {high:g}"]
+        if isinstance(value, Real) and low <= float(value) <= high and not (self.is_whole and float(value) % 1):
+            return int(float(value)) if self.is_whole else float(value)
+        allowed = [*self.choices, f"a {'whole ' * self.is_whole}number from {low:g} to {high:g}"]
         raise UsageError(f"{self.name} is {value!r}", f"use {' or '.join(allowed)}")
 
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import unmurk
+from unmurk.engine import render
 from unmurk.engine.models import SHIPPED
-from unmurk.engine.runners import TwoStageRunner, WholePictureRunner
 from unmurk.engine.tiles import tiles
 
 
@@ -30,7 +30,6 @@ def test_tiles_match_one_pass(dark_photo, monkeypatch, options, dtype):
     for picture in (photo, photo.transpose(1, 0, 2)):
         whole = unmurk.enhance(picture, **options)
         with monkeypatch.context() as patch:
-            patch.setattr(TwoStageRunner, "tile_pixels", 7000)
-            patch.setattr(WholePictureRunner, "tile_pixels", 7000)
+            patch.setattr(render, "tiles", lambda *sizes, **more: tiles(*sizes[:-1], 7000, **more))
             tiled = unmurk.enhance(picture, **options)
         assert np.abs(tiled.astype(int) - whole).max() <= 1

@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -7,8 +8,8 @@ import pytest
 import torch
 
 import unmurk
+from unmurk.engine.backend import OnnxBackend
 from unmurk.engine.models import SHIPPED, SHIPPED_FOLDER, find_model
-from unmurk.engine.native import sums_bytes_exactly
 from unmurk.networks import build_network
 from unmurk.networks.folder import load_network, save_model
 
@@ -18,7 +19,6 @@ def folder(tmp_path):
     return shutil.copytree(SHIPPED_FOLDER / "dark", tmp_path / "mine")
 
 
-@pytest.mark.skipif(not sums_bytes_exactly(), reason="this CPU runs no 8-bit graphs")
 def test_a_saved_network_runs_in_bytes_and_loads_again(tmp_path, dark_photo):
     network = load_network("dark")
     sample = torch.tensor(dark_photo[::2, ::2] / 255).permute(2, 0, 1)
@@ -26,7 +26,8 @@ def test_a_saved_network_runs_in_bytes_and_loads_again(tmp_path, dark_photo):
     assert "detail-int8" in record.graphs
     assert find_model(tmp_path) == record
     photo = dark_photo[::2, ::2]
-    assert np.abs(unmurk.enhance(photo, model=tmp_path) - 255 * unmurk.enhance(photo / 255, "dark")).mean() < 1
+    in_bytes = unmurk.Enhancer(model=tmp_path, backend=partial(OnnxBackend, int8=True))
+    assert np.abs(in_bytes(photo) - 255 * unmurk.enhance(photo / 255, "dark")).mean() < 1
     assert all(map(torch.equal, network.state_dict().values(), load_network(tmp_path).state_dict().values()))
 
 

@@ -1,5 +1,7 @@
 """The engine, the exported file and the tensor path all give what the torch modules give."""
 
+from functools import partial
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -9,14 +11,19 @@ from hypothesis import strategies as st
 from skimage import data
 
 import unmurk
+from unmurk.engine.backend import OnnxBackend
 from unmurk.engine.graphs import onnx_graph
 from unmurk.engine.models import SHIPPED, find_model
 from unmurk.engine.thumbnail import thumbnail
 from unmurk.networks import tone
-from unmurk.networks.backend import TorchGraph
+from unmurk.networks.backend import TorchBackend
 from unmurk.networks.export import whole_graph
 from unmurk.networks.folder import load_network
 from unmurk.networks.parts import parts_of
+
+
+def in_bytes(model):
+    return unmurk.Enhancer(model=model, backend=partial(OnnxBackend, int8=True))
 
 
 def as_tensor(pixels):
@@ -48,7 +55,7 @@ def test_the_engine_matches_torch(case):
 
 def test_bytes_stay_close_to_torch(case):
     name, photo, expected = case
-    error = unmurk.enhance((photo * 255).round().astype(np.uint8), model=name) - 255 * expected
+    error = in_bytes(name)((photo * 255).round().astype(np.uint8)) - 255 * expected
     assert np.sqrt((error**2).mean()) < 1.6
 
 
@@ -56,7 +63,7 @@ def test_bytes_stay_close_to_torch(case):
 @pytest.mark.parametrize("photo", ["astronaut", "chelsea", "rocket", "camera"])
 def test_bytes_stay_close_on_pictures_that_a_model_was_not_made_for(name, photo):
     pixels = getattr(data, photo)()[:300, :400]
-    error = unmurk.enhance(pixels, model=name) - 255 * unmurk.enhance(pixels / 255, model=name)
+    error = in_bytes(name)(pixels) - 255 * unmurk.enhance(pixels / 255, model=name)
     assert np.sqrt((error**2).mean()) < 1.6
     assert abs(error.mean()) < 0.5
 
@@ -83,9 +90,10 @@ def test_the_graphs_that_cuda_runs_match_the_onnx_files(name):
     for graph, part in parts_of(load_network(name)).items():
         inputs = [example[0].detach().contiguous().numpy() for example in part.examples.values()]
         expected = onnx_graph(model.folder / f"{graph}.onnx", 1)(*inputs)
-        assert np.allclose(TorchGraph(model, graph, "cpu")(*inputs), expected, rtol=1e-3, atol=1e-3)
+        assert np.allclose(TorchBackend(1, "cpu").graph(model, graph)(*inputs), expected, rtol=1e-3, atol=1e-3)
 
 
 def test_tensors_match_torch(case):
     name, photo, expected = case
-    assert np.abs(as_array(unmurk.enhance(as_tensor(photo), model=name)) - expected).max() < 1e-4
+    enhancer = unmurk.Enhancer(model=name, backend=partial(TorchBackend, device="cpu"))
+    assert np.abs(as_array(enhancer(as_tensor(photo))) - expected).max() < 1e-4

@@ -1,9 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 import unmurk
-from unmurk.networks import backend
+from unmurk.engine import render
+from unmurk.engine.tiles import tiles
+from unmurk.networks.backend import TorchBackend
 
 
 @pytest.fixture
@@ -11,21 +15,42 @@ def photos(fine_photo, dark_photo, hazy_photo):
     return np.stack([photo[::2, ::2] for photo in (dark_photo, fine_photo, hazy_photo, hazy_photo // 5)])
 
 
+@pytest.fixture(params=[None, partial(TorchBackend, device="cpu")], ids=["onnx", "torch"])
+def backend(request):
+    """The default for CPU tensors, and the code that CUDA tensors run."""
+    return request.param
+
+
 @pytest.mark.parametrize("options", [{}, {"fast": True}, {"strength": 0.4}, {"strength": 1.5}])
-def test_each_picture_of_a_batch_gets_what_it_would_as_an_array(photos, options, monkeypatch):
-    monkeypatch.setitem(backend.TILE_PIXELS, True, 30_000)
+def test_each_picture_of_a_batch_gets_what_it_would_as_an_array(photos, options, backend, monkeypatch):
     floats = photos / np.float32(255)
-    result = unmurk.enhance(torch.from_numpy(floats).permute(0, 3, 1, 2), **options)
     expected = np.stack([unmurk.enhance(photo, **options) for photo in floats])
+    monkeypatch.setattr(render, "tiles", lambda *sizes, **more: tiles(*sizes[:-1], 30_000, **more))
+    batch = torch.from_numpy(floats).permute(0, 3, 1, 2).contiguous().requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16):
+        result = unmurk.Enhancer(backend=backend, **options)(batch)
+    assert not result.requires_grad
     assert np.abs(result.permute(0, 2, 3, 1).numpy() - expected).max() < 1e-3
 
 
-@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float16, torch.float64])
+def test_a_transparent_ground_does_not_look_like_night(photos, backend):
+    cut_out = torch.zeros(4, 400, 600, dtype=torch.uint8)
+    cut_out[:3, 50:250, 80:380], cut_out[3, 50:250, 80:380] = torch.from_numpy(photos[1]).permute(2, 0, 1), 255
+    assert torch.equal(unmurk.Enhancer(backend=backend)(cut_out), cut_out)
+
+
+def test_the_torch_back_end_takes_arrays_too(photos):
+    enhancer = unmurk.Enhancer(backend=partial(TorchBackend, device="cpu"))
+    deep = photos[0, ..., 1].astype(">u2") * 257
+    assert np.abs(enhancer(deep).astype(int) - unmurk.enhance(deep)).max() < 20
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float64])
 @pytest.mark.parametrize("channels", [[0], [0, 1, 2], [0, 1, 2, 0]])
-def test_shape_dtype_and_alpha_are_kept(photos, dtype, channels):
+def test_shape_dtype_and_alpha_are_kept(photos, dtype, channels, backend):
     image = torch.from_numpy(photos[0, :64, :64]).permute(2, 0, 1)[channels].float()
     image = (image / 255 * (1 if dtype.is_floating_point else torch.iinfo(dtype).max)).to(dtype)
-    result = unmurk.enhance(image, "dark")
+    result = unmurk.Enhancer("dark", backend=backend)(image)
     assert (result.shape, result.dtype, result.device) == (image.shape, dtype, image.device)
     assert result[0].float().mean() > 1.5 * image[0].float().mean()
     assert torch.equal(result[3:].float(), image[3:].float())

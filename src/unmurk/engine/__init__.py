@@ -1,1 +1,1 @@
-"""Pixels to pixels: model records, back ends, tiles and the choice of task."""
+"""Pixels to pixels, in four steps: `prepare`, `measure`, decide (`analysis` and `plan`), and `render`."""

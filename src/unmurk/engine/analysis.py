@@ -1,13 +1,15 @@
-"""Tell dark, hazy, both and fine pictures apart."""
+"""Step 3, under `auto`: tell dark, hazy, both and fine pictures apart."""
 
+import logging
 from dataclasses import dataclass
 
 from unmurk.engine.graphs import onnx_graph
-from unmurk.engine.models import SHIPPED_FOLDER
-from unmurk.engine.pixels import Pixels
+from unmurk.engine.models import CLASSIFIER
+from unmurk.engine.prepare import Prepared
 
-JUDGE = SHIPPED_FOLDER / "judge.onnx"
-LIKELY = 0.5  # training calibrates the classifier to this
+log = logging.getLogger(__name__)
+
+LIKELY = 0.5  # Training calibrates the classifier to this.
 # Haze is hard to see in the dark, and removing haze that is not there darkens the picture again.
 CERTAIN = 0.9
 
@@ -21,8 +23,11 @@ class Analysis:
     haze: float
 
 
-def analyse(thumb: Pixels) -> Analysis:
-    dark, haze = onnx_graph(JUDGE, 1)(thumb).ravel().tolist()
+def analyse(prepared: Prepared) -> Analysis:
+    dark, haze = onnx_graph(CLASSIFIER, 1)(prepared.thumbnail).ravel().tolist()
+    if max(dark, haze) > LIKELY and not prepared.is_photo:
+        log.debug("leaving alone what is not a photograph")
+        return Analysis("fine", 0.0, 0.0)
     if dark > LIKELY:
         return Analysis("both" if haze > CERTAIN else "dark", dark, haze)
     return Analysis("haze" if haze > LIKELY else "fine", dark, haze)

@@ -1,16 +1,52 @@
 """Share one picture's work among the cores."""
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 SAMPLES_PER_THREAD = 300_000
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, or fewer if its container's CPU quota pays for fewer."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _own_quota() or cores)
+
+
+def cpu_quota(root: Path, groups: str) -> int | None:
+    """The tightest quota, in whole cores, of the control groups that /proc/self/cgroup lists and those above them.
+
+    Args:
+        root: where control groups are mounted. A container sees its own group there, and not the path that is listed.
+        groups: the text of /proc/self/cgroup.
+    """
+    quotas = []
+    for line in groups.splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        # Version 1 names its controllers, and has two files where version 2 has one.
+        mount, files = (
+            (root / "cpu", ("cpu.cfs_quota_us", "cpu.cfs_period_us")) if controllers else (root, ("cpu.max",))
+        )
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            with suppress(OSError, ValueError):  # No quota is written "max" or -1.
+                quota, period = map(int, " ".join((mount / folder / name).read_text() for name in files).split())
+                quotas += [math.ceil(quota / period)] * (quota > 0)
+    return min(quotas, default=None)
+
+
+@cache
+def _own_quota() -> int | None:
+    try:
+        return cpu_quota(Path("/sys/fs/cgroup"), Path("/proc/self/cgroup").read_text())
+    except OSError:  # Only Linux has control groups.
+        return None
 
 
 @cache

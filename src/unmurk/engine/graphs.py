@@ -1,7 +1,8 @@
-"""Run a model folder's graphs with ONNX Runtime. Arrays have channels last and no batch axis."""
+"""Run ONNX graphs with ONNX Runtime. Arrays have channels last and no batch axis."""
 
-import os
-import threading
+import ctypes
+import logging
+import weakref
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -9,51 +10,81 @@ from typing import Protocol
 
 import onnxruntime
 
+from unmurk import heartbeat
+from unmurk.engine.forks import fork_safe_lock
 from unmurk.engine.pixels import Pixels
 from unmurk.errors import UnmurkError
 
-_opening = threading.Lock()
+CPU = ("CPUExecutionProvider",)
+
+log = logging.getLogger(__name__)
+_live: "weakref.WeakSet[OnnxGraph]" = weakref.WeakSet()
 
 
 class Graph(Protocol):
+    """One of a model's graphs, ready to run."""
+
     @property
-    def notes(self) -> Mapping[str, str]: ...
+    def metadata(self) -> Mapping[str, str]:
+        """An 8-bit graph gives its `step` and `zero` here: each output stands for (value - zero) * step."""
 
     def __call__(self, *inputs: Pixels) -> Pixels: ...
 
 
 class OnnxGraph:
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, providers: tuple[str, ...]) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # failures arrive as exceptions, and the library never prints
-        options.enable_mem_pattern = False  # it would keep a buffer for every size of tile
+        options.log_severity_level = 4  # Failures arrive as exceptions, and the library never prints.
+        options.enable_mem_pattern = False  # It would keep a buffer for every size of tile.
         # Idle threads would otherwise spin on the cores that the pixel loops and the codecs need next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # On x86 without VNNI, use the slower 8-bit sums that do not saturate. Other CPUs ignore this.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             # From bytes, a graph has no folder in which to look for other files.
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, ["CPUExecutionProvider"], enable_fallback=False
-            )
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers, enable_fallback=False)
+            self._inputs = [node.name for node in self._session.get_inputs()]
+            self.metadata: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UnmurkError(f"{path} cannot be loaded", str(error)) from error
-        self._inputs = [node.name for node in self._session.get_inputs()]
-        self.notes: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self._path = path
+        _live.add(self)
+        log.debug("loaded %s for %s, with %d threads", path, providers[0], threads)
+        heartbeat.beat()
 
     def __call__(self, *inputs: Pixels) -> Pixels:
-        feed = {name: array[None] for name, array in zip(self._inputs, inputs, strict=True)}
-        output: Pixels = self._session.run(None, feed)[0][0]
+        try:
+            feed = {name: array[None] for name, array in zip(self._inputs, inputs, strict=True)}
+            output: Pixels = self._session.run(None, feed)[0][0]
+        except MemoryError:
+            raise
+        except Exception as error:
+            if "bad_alloc" in str(error) or "Failed to allocate" in str(error):
+                raise MemoryError(str(error)) from error
+            raise UnmurkError(f"{self._path} cannot be run, so its model is damaged", str(error)) from error
+        heartbeat.beat()
         return output
 
 
-def onnx_graph(path: Path, threads: int) -> OnnxGraph:
+def onnx_graph(path: Path, threads: int, providers: tuple[str, ...] = CPU) -> OnnxGraph:
     """The graph in this file, loaded once for each process and again when the file changes."""
     if not path.is_file():
         raise UnmurkError(f"{path} is missing", "the model folder is incomplete")
     with _opening:
-        return _cached(path, threads, path.stat().st_mtime_ns, os.getpid())
+        return _cached(path, threads, providers, path.stat().st_mtime_ns)
 
 
 @lru_cache(32)
-def _cached(path: Path, threads: int, changed: int, process: int) -> OnnxGraph:
-    return OnnxGraph(path, threads)
+def _cached(path: Path, threads: int, providers: tuple[str, ...], changed: int) -> OnnxGraph:
+    return OnnxGraph(path, threads, providers)
+
+
+def _abandon_sessions() -> None:
+    """Freeing a session waits for its threads, which a forked child lacks. So the child never frees the parent's."""
+    for graph in _live:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(graph))
+    _cached.cache_clear()
+
+
+_opening = fork_safe_lock(_abandon_sessions)

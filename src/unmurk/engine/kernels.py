@@ -1,7 +1,7 @@
 """The loops that touch every pixel. Arrays are flat here, and a stride is the samples from one row to the next.
 
-Each loop does rows `first` to `last`, so that cores can share a picture. Nothing checks bounds: call these only
-through `engine.thumbnail` and `engine.passes`.
+Each loop does rows `first` to `last`, so that cores can share a picture. Nothing here checks bounds: call these
+only through `engine.thumbnail` and `engine.passes`, which do.
 """
 
 from typing import Any
@@ -17,9 +17,10 @@ ZERO: Single = np.float32(0)
 ONE: Single = np.float32(1)
 COLUMNS_AT_ONCE = 256  # so that their coefficients stay in the first-level cache
 SPAN = 3 * COLUMNS_AT_ONCE
-MAPS = 10
+MAPS = 10  # Slope, offset and gain for each colour, then saturation.
 ROW_OF_MAPS = MAPS * COLUMNS_AT_ONCE
 CURVE_SCRATCH = 2 * ROW_OF_MAPS + SPAN
+# A 2x2 block has 12 samples. Two pictures go in, and the output is padded to fill a vector register.
 BLOCK_INPUTS, BLOCK_OUTPUTS = 24, 16
 
 
@@ -28,6 +29,7 @@ def clamp(value: Single, low: float, high: float) -> float:
 
 
 def curve(value: Single, slope: float, offset: float, gain: float) -> float:
+    """A line, which lifts the veil of haze, then a gain that fades toward white, so that 0 stays 0 and 1 stays 1."""
     level = slope * value + offset
     return gain * level / (ONE + (gain - ONE) * min(max(level, ZERO), ONE))
 
@@ -191,3 +193,21 @@ def apply_strength(
             limit = ONE if after > before else ZERO
             room = abs(limit - after) / (abs(limit - before) + tiny)
             target[y * target_stride + x] = (before + (after - before) * (within + beyond * room)) * scale + bias
+
+
+@native
+def apply_table(
+    first: int, last: int,
+    source: Flat, source_stride: int, width: int, source_scale: float,
+    table: Flat, entries: int,
+    target: Flat, target_stride: int, scale: float, bias: float,
+) -> None:  # fmt: skip
+    """Look up each sample, between the two nearest entries of a table that spans [0, 1]."""
+    for y in range(first, last):
+        for x in range(3 * width):
+            position = clamp(np.float32(source[y * source_stride + x]) * source_scale, ZERO, ONE) * np.float32(
+                entries - 1
+            )
+            cell = min(max(np.int64(position), 0), entries - 2)
+            shown = between(table[cell], table[cell + 1], position - np.float32(cell))
+            target[y * target_stride + x] = shown * scale + bias

@@ -1,15 +1,14 @@
-"""Model records: what a model folder holds, where it came from, and how it may be tiled."""
+"""Find a model's folder and read its record."""
 
 import hashlib
-import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
+from unmurk.engine.manifest import FORMAT, Manifest, NewerFormatError, parse_manifest
 from unmurk.errors import UnmurkError, UsageError
 
-FORMAT = 1
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
@@ -18,56 +17,76 @@ CLASSIFIER = SHIPPED_FOLDER / "judge.onnx"
 
 
 @dataclass(frozen=True)
-class ModelRecord:
+class ModelRecord(Manifest):
+    """A manifest, and the folder that it describes."""
+
     folder: Path
-    architecture: str
-    config: dict[str, Any]
-    task: str
-    reach: int  # how far one pixel's influence goes, in pixels
-    multiple: int  # tiles start and end on multiples of this
-    graphs: list[str]  # the ONNX files beside the weights, without their suffix
-    about: dict[str, Any]  # source, terms and training facts
 
     @property
     def name(self) -> str:
         return self.folder.name
 
-    @property
-    def has_tone_stage(self) -> bool:
-        return self.architecture in ("dark", "haze")
+    def graph_file(self, graph: str) -> Path:
+        return self.folder / f"{graph}.onnx"
 
     def digest(self) -> str:
         """A short hash of the graphs, which changes when the model is trained again."""
-        return _digest([self.folder / f"{name}.onnx" for name in self.graphs])
+        return _digest([self.graph_file(name) for name in self.graphs])
 
-    def manifest(self) -> str:
-        fields = {name: value for name, value in asdict(self).items() if name != "folder"}
-        return json.dumps({"format": FORMAT, **fields}, indent=2, default=str) + "\n"
+    def damaged(self, cause: str) -> UnmurkError:
+        return UnmurkError(f"the model {self.folder} is damaged", cause)
+
+
+def find_model(model: str | os.PathLike[str]) -> ModelRecord:
+    """Read the record of a shipped model, by name, or of a folder that `unmurk train` wrote.
+
+    Raises:
+        UsageError: if there is no such model.
+        UnmurkError: if its manifest is damaged or too new, or a graph is missing.
+    """
+    if model in SHIPPED:
+        return _shipped(model)
+    folder = os.path.realpath(os.path.expanduser(model))  # noqa: PTH111 (pathlib raises where there is no home folder)
+    if not os.path.isfile(Path(folder, MANIFEST)):  # noqa: PTH113 (and for a name that is too long)
+        raise UsageError(
+            f"there is no model {os.fspath(model)!r}", f"choose from {', '.join(SHIPPED)}, or a folder with {MANIFEST}"
+        )
+    return _read(Path(folder))
 
 
 def classifier_digest() -> str:
     return _digest([CLASSIFIER])
 
 
+@cache
+def _shipped(name: str) -> ModelRecord:
+    return _read(SHIPPED_FOLDER / name)
+
+
+def _read(folder: Path) -> ModelRecord:
+    try:
+        record = ModelRecord(**vars(parse_manifest(_content(folder / MANIFEST))), folder=folder)
+    except NewerFormatError as error:
+        raise UnmurkError(
+            f"{folder} has model format {error}", f"this release reads up to {FORMAT}; upgrade unmurk"
+        ) from None
+    except ValueError as error:
+        raise UnmurkError(f"{folder / MANIFEST} is damaged", str(error)) from error
+    for file in map(record.graph_file, record.graphs):
+        if not file.is_file():
+            raise UnmurkError(f"{file} is missing", "the model folder is incomplete")
+    return record
+
+
 def _digest(files: list[Path]) -> str:
     hashed = hashlib.sha256()
     for file in files:
-        hashed.update(file.read_bytes())
+        hashed.update(_content(file))
     return hashed.hexdigest()[:16]
 
 
-def find_model(model: str | os.PathLike[str]) -> ModelRecord:
-    """Read the record of a shipped model, by name, or of a folder that `unmurk train` wrote."""
-    folder = SHIPPED_FOLDER / model if model in SHIPPED else Path(model).expanduser().resolve()
-    manifest = folder / MANIFEST
-    if not manifest.is_file():
-        raise UsageError(
-            f"there is no model {os.fspath(model)!r}", f"choose from {', '.join(SHIPPED)}, or a folder with {MANIFEST}"
-        )
+def _content(file: Path) -> bytes:
     try:
-        fields = json.loads(manifest.read_bytes())
-        if (version := fields.pop("format")) != FORMAT:
-            raise UnmurkError(f"{folder} has model format {version}", f"this release reads {FORMAT}; upgrade unmurk")
-        return ModelRecord(folder, **fields)
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise UnmurkError(f"{manifest} is damaged", str(error)) from error
+        return file.read_bytes()
+    except OSError as error:
+        raise UnmurkError(f"{file} cannot be read", error.strerror or str(error)) from error

@@ -8,7 +8,7 @@ import contextlib
 import ctypes
 import hashlib
 import inspect
-import threading
+import logging
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
@@ -19,11 +19,15 @@ import numpy as np
 from llvmlite import binding as llvm
 from platformdirs import user_cache_path
 
+from unmurk import heartbeat
 from unmurk.atomic import atomic_write
+from unmurk.engine.forks import fork_safe_lock
 
 _ENTRY = "kernel"
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_compiling = threading.Lock()
+_compiling = fork_safe_lock()
+
+log = logging.getLogger(__name__)
 
 
 def native(loop: Callable[..., None]) -> Callable[..., None]:
@@ -37,6 +41,7 @@ def native(loop: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(loop)
     def call(*arguments: Any) -> None:
+        arguments = tuple(value.item() if isinstance(value, np.generic) else value for value in arguments)
         kinds = tuple(value.dtype if isinstance(value, np.ndarray) else type(value) for value in arguments)
         if kinds not in loaded:
             with _compiling:
@@ -57,11 +62,12 @@ def _processor() -> tuple[str, str]:
         return llvm.get_host_cpu_name(), ""
 
 
-def sums_bytes_exactly() -> bool:
-    """Whether 8-bit convolutions are safe here. On x86 without VNNI, ONNX Runtime's sums of products saturate."""
-    return not llvm.get_process_triple().startswith("x86") or any(
-        feature in _processor()[1].split(",") for feature in ("+avx512vnni", "+avxvnni")
-    )
+@cache
+def supports_int8() -> bool:
+    """Whether 8-bit convolutions are both fast and exact here. On x86 without VNNI, the fast ones saturate."""
+    with _compiling:  # llvmlite has a lock of its own, which a fork must not inherit held.
+        is_x86, features = llvm.get_process_triple().startswith("x86"), _processor()[1].split(",")
+    return not is_x86 or "+avx512vnni" in features or "+avxvnni" in features
 
 
 def _target() -> llvm.TargetMachine:
@@ -72,18 +78,30 @@ def _target() -> llvm.TargetMachine:
 def _machine_code(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
     sources = [Path(file).read_bytes() for file in (inspect.getfile(loop), __file__)]
     key = hashlib.sha256(repr((sources, kinds, _processor(), llvmlite.__version__)).encode()).hexdigest()
-    path = user_cache_path("unmurk") / f"{loop.__name__}-{key[:24]}"
+    folder = _cache_folder()
+    path = folder and folder / f"{loop.__name__}-{key[:24]}"
     with contextlib.suppress(OSError):
-        stored = path.read_bytes()
+        stored = path.read_bytes() if path else b""
         if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
             return stored[_DIGEST_BYTES:]
+    log.debug("compiling %s, to be kept in %s", loop.__name__, path)
     code = _compile(loop, kinds)
-    # A read-only home only means compiling in every process.
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with atomic_write(path) as temporary:
-            temporary.write_bytes(hashlib.sha256(code).digest() + code)
+    heartbeat.beat()
+    if path:
+        with contextlib.suppress(OSError):  # A read-only home only means compiling in every process.
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with atomic_write(path, durable=False) as temporary:
+                temporary.write_bytes(hashlib.sha256(code).digest() + code)
     return code
+
+
+def _cache_folder() -> Path | None:
+    """None where the user has no home folder. Older releases of platformdirs then give a relative "~/.cache"."""
+    try:
+        folder = user_cache_path("unmurk")
+    except RuntimeError:
+        return None
+    return folder if folder.is_absolute() else None
 
 
 def _compile(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:

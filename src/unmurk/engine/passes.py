@@ -1,5 +1,9 @@
-"""Whole-tile passes over RGB arrays with plain rows: the pixel loops, with their arguments worked out."""
+"""Whole-tile passes over RGB arrays: the pixel loops, with their arguments worked out.
 
+The loops themselves check no bounds, so each pass first checks every array that it hands to one.
+"""
+
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,21 +11,46 @@ import numpy as np
 
 from unmurk.engine import kernels
 from unmurk.engine.cores import for_bands
-from unmurk.engine.pixels import Pixels, stride, white
+from unmurk.engine.pixels import Pixels, has_plain_rows, stride, white
 from unmurk.engine.tiles import Window, round_up
 
+_DTYPES = (np.uint8, np.uint16, np.float32)
 
-class Place(NamedTuple):
-    """Where a tile lies, in a picture of this size."""
+
+class Placement(NamedTuple):
+    """Where a tile lies, in a picture of this size. Columns past an edge are those at the other, as in a panorama."""
 
     top: int
     left: int
     height: int
     width: int
 
+    def inner(self, window: Window) -> "Placement":
+        """The same for a part of the tile."""
+        return self._replace(top=self.top + window[0].start, left=self.left + window[1].start)
+
+    def cells(self, shape: tuple[int, ...], side: int) -> Iterator[list[Pixels]]:
+        """`map_cells` for the rows, then the columns, of a tile of this shape."""
+        for start, length, size in (self.top, shape[0], self.height), (self.left, shape[1], self.width):
+            yield [table.take(np.arange(start, start + length), mode="wrap") for table in map_cells(size, side)]
+
+
+def check_plain(array: Pixels, shape: tuple[int, ...], dtype: type | None = None) -> None:
+    """Raise unless a native loop can index `array` as rows of this shape, which is height x width x channel."""
+    if array.shape != shape or not has_plain_rows(array) or array.dtype.type not in ([dtype] if dtype else _DTYPES):
+        raise ValueError(f"a pixel loop needs plain rows in the shape {shape}, not {array.dtype} {array.shape}")
+
 
 def _reading(source: Pixels) -> tuple[Pixels, int, int, float]:
+    check_plain(source, (*source.shape[:2], 3))
     return source, stride(source), source.shape[1], 1 / white(source.dtype)
+
+
+def _writing(target: Pixels, shape: tuple[int, ...]) -> tuple[Pixels, int, float, float]:
+    check_plain(target, shape)
+    if not target.flags.writeable:
+        raise ValueError("a pixel loop cannot write to a read-only array")
+    return target, stride(target), *_rounding(target)
 
 
 def _rounding(target: Pixels) -> tuple[float, float]:
@@ -37,11 +66,11 @@ def map_cells(size: int, side: int) -> tuple[Pixels, Pixels]:
     return cells, (position - cells).astype(np.float32)
 
 
-def apply_curve(source: Pixels, maps: Pixels, place: Place, target: Pixels, threads: int) -> None:
-    side = len(maps)
-    rows = [table[place.top :] for table in map_cells(place.height, side)]
-    columns = [table[place.left :] for table in map_cells(place.width, side)]
-    arguments = *_reading(source), maps, side, *rows, *columns, target, stride(target), *_rounding(target)
+def apply_curve(source: Pixels, maps: Pixels, placement: Placement, target: Pixels, threads: int) -> None:
+    side, maps = len(maps), np.ascontiguousarray(maps)
+    check_plain(maps, (max(side, 2), side, kernels.MAPS), np.float32)
+    rows, columns = placement.cells(source.shape, side)
+    arguments = *_reading(source), maps, side, *rows, *columns, *_writing(target, source.shape)
 
     def band(first: int, last: int) -> None:
         kernels.apply_curve(first, last, np.empty(kernels.CURVE_SCRATCH, np.float32), *arguments)
@@ -55,6 +84,10 @@ def pack_blocks(toned: Pixels, source: Pixels, multiple: int, threads: int) -> P
     It has the dtype of `toned`, and mid-grey, where the network's zero lies, is the border.
     """
     height, width = source.shape[:2]
+    for pixels in (toned, source):
+        check_plain(pixels, (height, width, 3))
+    if multiple < 2 or multiple % 2 or not source.size:
+        raise ValueError(f"{width}x{height} pixels cannot be padded to 2x2 blocks in multiples of {multiple}")
     rows, columns = (round_up(size, multiple) // 2 + 1 for size in (height, width))
     blocks: Pixels = np.empty((rows, columns, kernels.BLOCK_INPUTS), toned.dtype)
     full, bias = _rounding(blocks)
@@ -73,16 +106,26 @@ def add_blocks(
     toned: Pixels, blocks: Pixels, step: float, zero: float, keep: Window, target: Pixels, threads: int
 ) -> None:
     """Write the `keep` part of `toned` plus the detail graph's output, whose values stand for (value - zero) * step."""
-    toned, blocks = toned[keep], blocks[keep[0].start // 2 :, keep[1].start // 2 :]
-    width = toned.shape[1]
-    arguments = *_reading(toned), blocks, stride(blocks), step, zero, target, stride(target)
+    toned = toned[keep]
+    height, width = toned.shape[:2]
+    rows, columns = (height + 1) // 2, (width + 1) // 2
+    blocks = blocks[keep[0].start // 2 :, keep[1].start // 2 :][:rows, :columns]
+    check_plain(blocks, (rows, columns, kernels.BLOCK_OUTPUTS))
+    arguments = *_reading(toned), blocks, stride(blocks), float(step), float(zero), *_writing(target, toned.shape)
 
     def band(first: int, last: int) -> None:
-        kernels.add_blocks(first, last, np.empty(3 * width + 3, blocks.dtype), *arguments, *_rounding(target))
+        kernels.add_blocks(first, last, np.empty(3 * width + 3, blocks.dtype), *arguments)
 
     for_bands(band, len(toned), toned.size, threads)
 
 
 def apply_strength(source: Pixels, restored: Pixels, strength: float, target: Pixels, threads: int) -> None:
-    arguments = *_reading(source), restored, stride(restored), strength, target, stride(target), *_rounding(target)
+    check_plain(restored, source.shape, np.float32)
+    arguments = *_reading(source), restored, stride(restored), float(strength), *_writing(target, source.shape)
     for_bands(lambda first, last: kernels.apply_strength(first, last, *arguments), len(source), source.size, threads)
+
+
+def apply_table(source: Pixels, table: Pixels, target: Pixels, threads: int) -> None:
+    check_plain(table[None, :, None], (1, max(len(table), 2), 1), np.float32)
+    arguments = *_reading(source), table, len(table), *_writing(target, source.shape)
+    for_bands(lambda first, last: kernels.apply_table(first, last, *arguments), len(source), source.size, threads)

@@ -1,6 +1,7 @@
 """What the engine takes as a picture: layouts, dtypes and ranges."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,19 @@ def colour_of(pixels: Pixels) -> Pixels:
     return pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
 
 
+def is_neutral(rgb: Pixels) -> bool:
+    """Whether every pixel is a grey."""
+    return np.array_equal(rgb[..., 0], rgb[..., 1]) and np.array_equal(rgb[..., 1], rgb[..., 2])
+
+
+@lru_cache(64)
+def centres(count: int, size: int) -> Pixels:
+    """The index of the middle of each of `count` equal parts of `size` pixels."""
+    indices = (2 * np.arange(count) + 1) * size // (2 * count)
+    indices.flags.writeable = False
+    return indices
+
+
 def white(dtype: np.dtype[Any]) -> float:
     return 1.0 if dtype.kind == "f" else float(256**dtype.itemsize - 1)
 
@@ -62,12 +76,27 @@ def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def has_plain_rows(pixels: Pixels) -> bool:
     """Whether the pixel loops can use this array as it is: each row's samples lie in one run."""
-    runs = pixels.strides[1:] == (pixels.shape[2] * pixels.itemsize, pixels.itemsize)
+    steps = pixels.shape[2] * pixels.itemsize, pixels.itemsize
+    # The stride along an axis of length 1 is arbitrary, and never used.
+    runs = all(
+        length == 1 or found == wanted
+        for length, found, wanted in zip(pixels.shape[1:], pixels.strides[1:], steps, strict=True)
+    )
     return runs and pixels.flags.aligned and pixels.dtype == working_dtype(pixels.dtype)
 
 
 def plain_rows(pixels: Pixels) -> Pixels:
-    return pixels if has_plain_rows(pixels) else np.array(pixels, working_dtype(pixels.dtype), order="C")
+    if has_plain_rows(pixels):
+        return pixels
+    plain = np.empty(pixels.shape, working_dtype(pixels.dtype))
+    copy_channels(pixels, plain)
+    return plain
+
+
+def copy_channels(source: Pixels, target: Pixels) -> None:
+    """Fill each channel of `target` in turn. Between two layouts, that is several times as fast as one assignment."""
+    for channel in range(target.shape[2]):
+        target[..., channel] = source[..., channel]
 
 
 def stride(pixels: Pixels) -> int:
@@ -76,4 +105,8 @@ def stride(pixels: Pixels) -> int:
 
 def as_rgb(pixels: Pixels) -> Pixels:
     """Three channels with plain rows, copied only where the array is not so already."""
-    return plain_rows(np.broadcast_to(colour_of(pixels), (*pixels.shape[:2], 3)))
+    if pixels.shape[2] == 3 and has_plain_rows(pixels):
+        return pixels
+    rgb = np.empty((*pixels.shape[:2], 3), working_dtype(pixels.dtype))
+    copy_channels(np.broadcast_to(colour_of(pixels), rgb.shape), rgb)
+    return rgb

@@ -1,34 +1,53 @@
 """What was decided for a whole picture, and holds for it at any size."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from unmurk.engine.framing import Framing
+from unmurk.engine.manifest import StageSpec
 from unmurk.engine.models import ModelRecord
 from unmurk.engine.pixels import Pixels
+from unmurk.errors import UsageError
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    """One model, and what it measured: tone maps (128 x 128 x 10), RSEND's gates, or nothing (an empty array)."""
+class Stage:
+    """One stage of one model, and what it measured: a curve's maps, a network's gates, or nothing (an empty array)."""
 
     model: ModelRecord
-    scene: Pixels
+    spec: StageSpec
+    measured: Pixels
+
+    @property
+    def kind(self) -> str:
+        return self.spec.kind
+
+    @property
+    def has_maps(self) -> bool:
+        """Whether `measured` lies over the picture, side x side x map, so that it turns and stretches with it."""
+        return self.kind == "curve"
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """What `Enhancer.plan` returns and `Enhancer.apply` carries out. It does not depend on `strength` or `fast`."""
+
     task: str  # "dark", "haze", "both" or "fine"
-    steps: tuple[Step, ...] = ()
-    neutral: bool = False  # the picture has no colour, so it must gain none
-    visible: Pixels | None = None
+    stages: tuple[Stage, ...] = ()  # In the order in which they run. Their maps lie as the pixels are stored.
+    neutral: bool = False  # The picture has no colour, so it must gain none.
+    framing: Framing = field(default_factory=Framing)
 
     @property
     def changes_pixels(self) -> bool:
-        return bool(self.steps)
+        return bool(self.stages)
 
     def blend(self, other: "Plan", weight: float) -> "Plan":
-        """The plan `weight` of the way from this one to `other`, which must have the same task."""
-        if other.task != self.task:
-            raise ValueError(f"a plan for {self.task} cannot be blended with one for {other.task}")
-        pairs = zip(self.steps, other.steps, strict=True)
-        steps = tuple(Step(new.model, old.scene + float(weight) * (new.scene - old.scene)) for old, new in pairs)
-        return replace(other, steps=steps)
+        """The plan `weight` of the way from this one to `other`, which must have the same stages."""
+        if [(stage.model, stage.kind) for stage in self.stages] != [
+            (stage.model, stage.kind) for stage in other.stages
+        ]:
+            raise UsageError(f"these plans, for {self.task} and {other.task}, have other stages and cannot be blended")
+        stages = (
+            replace(new, measured=old.measured + float(weight) * (new.measured - old.measured))
+            for old, new in zip(self.stages, other.stages, strict=True)
+        )
+        return replace(other, stages=tuple(stages))

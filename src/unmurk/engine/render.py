@@ -1,50 +1,125 @@
-"""Carry out a plan on a picture, tile by tile, so that memory is bounded at any size."""
+"""Step 4: carry out a plan tile by tile, so that memory is bounded at any size, and undo what `prepare` did."""
 
+import logging
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from unmurk.engine import passes
-from unmurk.engine.passes import Place
-from unmurk.engine.pixels import Pixels, as_rgb, colour_of, has_plain_rows
-from unmurk.engine.plan import Plan
-from unmurk.engine.runners import Runner
-from unmurk.engine.tiles import Window, tiles
+from unmurk import heartbeat
+from unmurk.engine.backend import Backend, Tile
+from unmurk.engine.manifest import MAX_TILE_PIXELS
+from unmurk.engine.passes import Placement
+from unmurk.engine.pixels import Pixels
+from unmurk.engine.plan import Plan, Stage
+from unmurk.engine.tiles import Window, tiles, whole
+
+log = logging.getLogger(__name__)
 
 
-def render(pixels: Pixels, plan: Plan, runners: Sequence[Runner], strength: float, threads: int) -> Pixels:
-    """A restored copy of `pixels` (height x width x channel). There is one runner for each of the plan's steps."""
-    height, width, channels = pixels.shape
-    result = np.empty(pixels.shape, pixels.dtype)
-    writes_in_place = channels == 3 and has_plain_rows(result)
-    reach, multiple = sum(runner.reach for runner in runners), math.lcm(*(runner.multiple for runner in runners))
-    for tile in tiles(height, width, reach, multiple, min(runner.tile_pixels for runner in runners)):
-        source = as_rgb(pixels[tile.read])
-        target = result[tile.write] if writes_in_place else np.empty(source[tile.keep].shape, source.dtype)
-        place = Place(tile.read[0].start, tile.read[1].start, height, width)
-        if strength == 1 and not plan.neutral:
-            _run_steps(source, plan, runners, place, tile.keep, target)
-        else:
-            restored = np.empty(target.shape, np.float32)
-            _run_steps(source, plan, runners, place, tile.keep, restored)
-            if plan.neutral:
-                restored[:] = (restored[..., :1] + restored[..., 1:2] + restored[..., 2:]) / 3
-            passes.apply_strength(source[tile.keep], restored, strength, target, threads)
-        if not writes_in_place:
-            colour = colour_of(result[tile.write])
-            colour[:] = target[..., : colour.shape[2]]
-    if channels % 2 == 0:
+def render(
+    pixels: Any,
+    result: Any,
+    plan: Plan,
+    backend: Backend,
+    strength: float = 1,
+    fast: bool = False,
+    window: Window | None = None,
+) -> Pixels:
+    """Fill `result` with the restored `pixels`. Both are height x width x channel, as stored.
+
+    Alpha, masked pixels and all that lies outside `window` are copied as they are.
+
+    Returns:
+        A few of the restored samples, at full strength, for `is_blank`.
+    """
+    stages = [stage for stage in plan.stages if not (fast and stage.kind == "detail")]
+    framing, shape, window = plan.framing, tuple(pixels.shape), window or whole(pixels)
+    _copy_surround(pixels, result, window)
+    pixels, result = pixels[window], result[window]
+    height, width = pixels.shape[:2]
+    # Deeper pictures keep their precision by staying in floating point.
+    int8 = backend.int8 and pixels.dtype == np.uint8
+    precisions = ["int8" if int8 and "int8" in stage.spec.precisions else "float32" for stage in stages]
+    variants = [stage.spec.precisions.get(precision) for stage, precision in zip(stages, precisions, strict=True)]
+    tile_pixels = min((variant.tile_pixels for variant in variants if variant), default=MAX_TILE_PIXELS)
+    reach, multiple = sum(stage.spec.reach for stage in stages), math.lcm(*(stage.spec.multiple for stage in stages))
+    wraps = framing.wraps and framing.orientation <= 4
+    log.debug("rendering %dx%d: %s in %s", width, height, [stage.kind for stage in stages], precisions)
+
+    samples = []
+    for tile in tiles(height, width, reach, multiple, tile_pixels, wraps=wraps):
+        rows, columns = tile.read
+        is_inside = columns.start >= 0 and columns.stop <= width
+        part = pixels[tile.read] if is_inside else pixels[rows][:, np.arange(columns.start, columns.stop) % width]
+        source = backend.read(part, clean=bool(framing.masks))
+        if framing.transfer:
+            stored, source = source, backend.empty(source)
+            backend.apply_table(stored, framing.transfer.forward, source)
+        with backend.writing(result[tile.write]) as target:
+            is_final = strength == 1 and not plan.neutral and not framing.transfer
+            restored = target if is_final else backend.empty(target)
+            placement = Placement(rows.start, columns.start, height, width)
+            _run_stages(backend, stages, precisions, source, placement, tile.keep, restored)
+            samples.append(backend.to_numpy(restored[:: 1 + len(target) // 24, :: 1 + target.shape[1] // 24]).ravel())
+            if not is_final:
+                _finish(backend, plan, source[tile.keep], restored, strength, target)
+        if framing.masks:
+            spans = (
+                np.arange(own.start, own.stop) + outer.start for own, outer in zip(tile.write, window, strict=True)
+            )
+            if (hidden := framing.hidden(next(spans), next(spans), shape)) is not None:
+                backend.copy_where(pixels[tile.write], result[tile.write], hidden)
+        heartbeat.beat()
+    if shape[2] % 2 == 0:
         result[..., -1] = pixels[..., -1]
-    return result
+    return np.concatenate(samples)
 
 
-def _run_steps(
-    source: Pixels, plan: Plan, runners: Sequence[Runner], place: Place, keep: Window, target: Pixels
+def is_blank(samples: Pixels) -> bool:
+    """Whether a result is all but black, white or flat, or holds NaN."""
+    return not (0.02 < samples.mean() < 0.98 and samples.std() > 0.01)
+
+
+def _run_stages(
+    backend: Backend,
+    stages: Sequence[Stage],
+    precisions: Sequence[str],
+    source: Tile,
+    placement: Placement,
+    keep: Window,
+    target: Tile,
 ) -> None:
-    whole = slice(0, source.shape[0]), slice(0, source.shape[1])
-    for runner, step in zip(runners[:-1], plan.steps, strict=False):
-        restored = np.empty(source.shape, np.float32)
-        runner.restore(source, step.scene, place, whole, restored)
-        source = restored
-    runners[-1].restore(source, plan.steps[-1].scene, place, keep, target)
+    """Each stage but the last restores the whole tile, since the next one reads its margin."""
+    before = current = source
+    for stage, following in zip(stages, [*precisions[1:], None], strict=True):
+        # An 8-bit graph takes out the noise that it sees, so its correction must be added to those very values.
+        output = backend.empty(source, np.uint8 if following == "int8" else np.float32) if following else target
+        part = whole(source) if following else keep
+        match stage.kind:
+            case "curve":
+                backend.curve(stage, current, placement, part, output)
+            case "detail":
+                backend.detail(stage, current, before, part, output)
+            case "network":
+                backend.network(stage, current, part, output)
+        before, current = current, output
+
+
+def _finish(backend: Backend, plan: Plan, source: Tile, restored: Tile, strength: float, target: Tile) -> None:
+    """Keep grey grey, apply the strength, and go back to the picture's own curve."""
+    if plan.neutral:
+        restored[:] = (restored[..., :1] + restored[..., 1:2] + restored[..., 2:]) / 3
+    if plan.framing.transfer:
+        backend.apply_strength(source, restored, strength, restored)
+        backend.apply_table(restored, plan.framing.transfer.inverse, target)
+    else:
+        backend.apply_strength(source, restored, strength, target)
+
+
+def _copy_surround(pixels: Any, result: Any, window: Window) -> None:
+    rows, columns = window
+    for side in np.s_[: rows.start, rows.stop :], [(rows, part) for part in np.s_[: columns.start, columns.stop :]]:
+        for part in side:
+            result[part] = pixels[part]

@@ -7,43 +7,30 @@ import numpy as np
 from unmurk.engine import kernels
 from unmurk.engine.constants import THUMBNAIL_SIDE
 from unmurk.engine.cores import for_bands
-from unmurk.engine.pixels import Pixels, colour_of, plain_rows, stride, white, with_channels
+from unmurk.engine.pixels import Pixels, has_plain_rows, plain_rows, stride, white, with_channels
 
-MASKED_SIDE = 4 * THUMBNAIL_SIDE
+_COPIED_SAMPLES = 1_000_000  # A picture in another layout is copied about this much at a time.
 
 
-def thumbnail(pixels: Pixels, visible: Pixels | None = None, threads: int = 1) -> Pixels:
-    """Float32 RGB, 256 x 256 x 3, filtered as in training (antialiased bilinear).
-
-    Pixels that are transparent, or False in `visible`, count as the mean of the others, so that a cut-out or a map's
-    black margin does not look like night.
-    """
-    pixels = plain_rows(_hidden_filled(with_channels(pixels), visible))
+def thumbnail(pixels: Pixels, threads: int = 1) -> Pixels:
+    """Float32 RGB, 256 x 256 x 3, filtered as in training (antialiased bilinear). Alpha is ignored."""
+    pixels = with_channels(pixels)
     height, width, channels = pixels.shape
     result = np.empty((THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3), np.float32)
-    source = pixels, stride(pixels), width, channels, 1 / white(pixels.dtype)
+    starts, weights, taps = _triangle(height)
+    at_once = THUMBNAIL_SIDE if has_plain_rows(pixels) else max(4, THUMBNAIL_SIDE * _COPIED_SAMPLES // pixels.size)
 
     def shrink(first: int, last: int) -> None:
         row = np.empty(width * channels, np.float32)
-        kernels.resample(first, last, row, *source, *_triangle(height), *_triangle(width), result, THUMBNAIL_SIDE)
+        for top in range(first, last, at_once):
+            bottom = min(top + at_once, last)
+            band = plain_rows(pixels[starts[top] : starts[bottom - 1] + taps])
+            source = band, stride(band), width, channels, 1 / white(band.dtype)
+            down = starts - starts[top], weights, taps
+            kernels.resample(top, bottom, row, *source, *down, *_triangle(width), result, THUMBNAIL_SIDE)
 
     for_bands(shrink, THUMBNAIL_SIDE, pixels.size, threads)
     return result
-
-
-def _hidden_filled(pixels: Pixels, visible: Pixels | None) -> Pixels:
-    has_alpha = pixels.shape[2] % 2 == 0
-    if visible is None and not has_alpha:
-        return pixels
-    sample = tuple(slice(None, None, -(-size // MASKED_SIDE)) for size in pixels.shape[:2])
-    shown = np.ones(pixels[sample].shape[:2], bool) if visible is None else visible[sample]
-    if has_alpha:
-        shown = shown & (pixels[sample][..., -1] > 0)
-    if shown.all() or not shown.any():
-        return pixels
-    colour = colour_of(pixels[sample]) / np.float32(white(pixels.dtype))
-    colour[~shown] = colour[shown].mean(0, np.float64)
-    return colour
 
 
 @lru_cache(64)

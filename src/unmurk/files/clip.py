@@ -1,24 +1,20 @@
 """Restore a clip."""
 
-import copy
 import math
 import shutil
 from collections import Counter, deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import av
 import numpy as np
 
-from unmurk import Enhancer, Plan
+from unmurk import Enhancer, PictureInfo
 from unmurk.atomic import atomic_write
 from unmurk.engine.constants import THUMBNAIL_SIDE
-from unmurk.engine.plan import Step
 from unmurk.files.options import FileOptions, Progress, Restored
 from unmurk.live import LiveEnhancer, Look
 from unmurk.media.formats import CONTAINERS
-from unmurk.media.orientation import as_stored, upright
 from unmurk.media.video import hdr, preview_frame, probe
 from unmurk.media.video.colour import Planes
 from unmurk.media.video.encoding import Encoding, choose_encoding
@@ -41,8 +37,7 @@ def restore_clip(
     progress: Progress | None,
 ) -> Restored:
     # Whole frames run side by side, one on each core, which wastes less than sharing out each frame.
-    workers, enhancer = min(enhancer.threads, MAX_WORKERS), copy.copy(enhancer)
-    enhancer.threads = 1
+    workers, enhancer = min(enhancer.threads, MAX_WORKERS), enhancer.replace(threads=1)
     progress = progress or (lambda done, total: None)
     with atomic_write(target) as partial:
         restored = _keep_if_fine(source, partial, target.suffix, enhancer, options, progress)
@@ -69,7 +64,7 @@ def _keep_if_fine(
     with open_clip(source) as clip:
         if not is_same and (clip.container.format.name == "avi" or not can_copy(clip.stream, container)):
             return None
-        live, total = LiveEnhancer(enhancer), clip.info.frames
+        live, total = LiveEnhancer(enhancer, info=PictureInfo(clip.orientation)), clip.info.frames
         needy, has_fine_frames = 0, False
         for done, frame in enumerate(clip.frames(), 1):
             look = _look(live, clip, frame)
@@ -139,7 +134,9 @@ def _write(writer: Writer, packets: list[av.Packet], frame: Future[av.VideoFrame
 def _live(enhancer: Enhancer, clip: Clip) -> LiveEnhancer:
     """Small clips outrun real time even when every frame is measured."""
     hurries = enhancer.fast and math.prod(clip.size) > SMALL_FRAME
-    return LiveEnhancer(enhancer, replan_seconds=FAST_REPLAN_SECONDS if hurries else 0)
+    return LiveEnhancer(
+        enhancer, replan_seconds=FAST_REPLAN_SECONDS if hurries else 0, info=PictureInfo(clip.orientation)
+    )
 
 
 def _look(live: LiveEnhancer, clip: Clip, frame: av.VideoFrame) -> Look:
@@ -147,17 +144,7 @@ def _look(live: LiveEnhancer, clip: Clip, frame: av.VideoFrame) -> Look:
     small = Planes.of(frame, clip.colour).sampled(THUMBNAIL_SIDE).to_rgb()
     if clip.colour.is_hdr:
         small = hdr.to_sdr(small, clip.colour, bt709=True)
-    look = live.look(upright(small, clip.orientation), frame.time)
-    if clip.orientation == 1:
-        return look
-    return replace(look, plan=_turned(look.plan, clip.orientation), earlier=_turned(look.earlier, clip.orientation))
-
-
-def _turned(plan: Plan, orientation: int) -> Plan:
-    def turned(step: Step) -> Step:
-        return Step(step.model, as_stored(step.scene, orientation).copy()) if step.model.has_tone_stage else step
-
-    return replace(plan, steps=tuple(map(turned, plan.steps)))
+    return live.look(small, frame.time)
 
 
 def _render(frame: av.VideoFrame, look: Look, enhancer: Enhancer, clip: Clip, encoding: Encoding) -> av.VideoFrame:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from unmurk.atomic import atomic_write
+from unmurk.engine.manifest import About, stages_for
 from unmurk.engine.models import MANIFEST, WEIGHTS, ModelRecord, find_model
 from unmurk.errors import UnmurkError
 from unmurk.networks import build_network
@@ -50,9 +51,8 @@ def save_model(
     if len(samples) and isinstance(plain, Restorer) and (graph := detail_in_bytes(plain, samples)):
         graphs["detail-int8"] = graph
     local = getattr(plain, "detail", plain)
-    record = ModelRecord(
-        folder, plain.architecture, plain.config, task, local.reach, local.multiple, list(graphs), about
-    )
+    stages = stages_for(graphs, local.reach, local.multiple, getattr(local, "tile_pixels", None))
+    record = ModelRecord(plain.architecture, plain.config, task, stages, About.of(about), folder)
     files = {f"{name}.onnx": graph for name, graph in graphs.items()}
     files[WEIGHTS] = safetensors.torch.save({name: value.contiguous() for name, value in plain.state_dict().items()})
     files[MANIFEST] = record.manifest().encode()  # last, so that a new folder is not a model until it is whole

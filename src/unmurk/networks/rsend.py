@@ -66,6 +66,7 @@ class RSEND(nn.Module):
     architecture = "rsend"
     reach = 44
     multiple = 2
+    tile_pixels = 530_000  # Its 32 channels at full size take much memory.
 
     def __init__(self, residual: bool = True, excitation: bool = True, denoiser: bool = True) -> None:
         super().__init__()

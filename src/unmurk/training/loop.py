@@ -161,6 +161,6 @@ class Run:
             "validation": {"psnr": round(last.psnr, 2), "ssim": round(last.ssim, 4)},
             "recipe": self.recipe.model_dump(mode="json", exclude={"model", "features_folder"}, exclude_none=True),
         }
-        if not is_new and "terms" in self.start.about:
-            about["terms"] = self.start.about["terms"]
+        if not is_new and self.start.about.terms:
+            about |= {"terms": self.start.about.terms, "commercial_use": self.start.about.commercial_use}
         return about

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from unmurk.batch.jobs import Settings
-from unmurk.enhancer import MAX_STRENGTH
 from unmurk.files import CODECS, FileOptions, check_target, output_suffix
+from unmurk.settings import CONTROLS
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     task: Literal["auto", "dark", "haze", "both"] = "auto"
-    strength: Annotated[float, Field(ge=0, le=MAX_STRENGTH, description="0 is the original.")] = 1.0
+    strength: Annotated[float, Field(ge=0, le=CONTROLS["strength"].limits[1], description="0 is the original.")] = 1.0
     fast: Annotated[bool, Field(description="Skip the removal of noise.")] = False
     # Names only: a client may not point the server at a folder.
     model: Literal["dark", "haze", "rsend", "atrous"] | None = None

@@ -19,5 +19,5 @@ def command(models: tuple[str, ...], as_json: bool) -> None:
             continue
         click.echo(f"{record.name}: for {'dark' if record.task == 'dark' else 'hazy'} pictures")
         for key in ("summary", "source", "data", "terms"):
-            if key in record.about:
-                click.echo(f"  {key:8} {record.about[key]}")
+            if text := getattr(record.about, key):
+                click.echo(f"  {key:8} {text}")

@@ -1,0 +1,154 @@
+"""Back ends: what runs a model's graphs, and carries out each kind of stage on one tile.
+
+`Backend` does all that touches pixels with the native loops, so a new runtime is a subclass with one method, `graph`.
+A back end whose tiles live on another device overrides the rest too, as `networks.backend.TorchBackend` does.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import DTypeLike
+
+from unmurk.engine import passes
+from unmurk.engine.graphs import CPU, Graph, onnx_graph
+from unmurk.engine.kernels import BLOCK_OUTPUTS
+from unmurk.engine.models import ModelRecord
+from unmurk.engine.native import supports_int8
+from unmurk.engine.passes import Placement
+from unmurk.engine.pixels import (
+    Pixels,
+    as_rgb,
+    colour_of,
+    copy_channels,
+    has_plain_rows,
+    plain_rows,
+    white,
+    working_dtype,
+)
+from unmurk.engine.plan import Stage
+from unmurk.engine.tiles import Window
+from unmurk.errors import UnmurkError
+
+Tile = Any  # RGB, height x width x 3, in the back end's own kind of array.
+
+# Split among more threads, the tone graph's logarithms round differently, and so would some pixels.
+_MAPS_THREADS = 4
+_LARGEST_OUTPUT = 1e6  # Far beyond any sound graph, and small enough that no product in the pixel loops overflows.
+
+
+class Backend(ABC):
+    """Runs stages on tiles. Each stage's method writes the `keep` part of its result into `target`.
+
+    Args:
+        threads: how many cores one picture may use.
+    """
+
+    device = "cpu"
+    takes_tensors = False  # Whether `read` and `writing` take torch tensors as well as NumPy arrays.
+    int8 = False  # Whether 8-bit pictures go through 8-bit graphs, where a model has them.
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    @abstractmethod
+    def graph(self, model: ModelRecord, name: str) -> Graph:
+        """One of the model's graphs. It is asked for on every use, so keep what is slow to load."""
+
+    def run(self, model: ModelRecord, name: str, *inputs: Pixels, shape: tuple[int, ...] | None = None) -> Pixels:
+        """A graph's output, checked, since a model folder may come from anywhere. It has the dtype of the input."""
+        output = np.asarray(self.graph(model, name)(*inputs))
+        if output.dtype != inputs[0].dtype or output.ndim != 3 or not output.size or shape not in (None, output.shape):
+            raise model.damaged(f"its graph {name} gave {output.dtype} in the shape {output.shape}")
+        if output.dtype.kind == "f" and not -_LARGEST_OUTPUT < output.min() <= output.max() < _LARGEST_OUTPUT:
+            raise model.damaged(f"its graph {name} gave NaN or values out of all range")
+        return np.ascontiguousarray(output)
+
+    def read(self, pixels: Any, *, clean: bool = False) -> Tile:
+        """The colours of a part of a picture. With `clean`, floats may be NaN or out of range, and are made safe."""
+        rgb = as_rgb(pixels)
+        return np.nan_to_num(rgb).clip(0, 1) if clean and rgb.dtype.kind == "f" else rgb
+
+    @contextmanager
+    def writing(self, target: Any) -> Iterator[Tile]:
+        """A tile whose content ends up in the colour channels of `target`, a part of the result."""
+        if target.shape[2] == 3 and has_plain_rows(target):
+            yield target
+            return
+        tile = self.empty(target, working_dtype(target.dtype))
+        yield tile
+        copy_channels(tile, colour_of(target))
+
+    def empty(self, like: Any, dtype: DTypeLike = np.float32) -> Tile:
+        return np.empty((*like.shape[:2], 3), dtype)
+
+    def to_numpy(self, tile: Tile) -> Pixels:
+        """Float32 in [0, 1]."""
+        return tile * np.float32(1 / white(tile.dtype))
+
+    def copy_where(self, source: Any, target: Any, where: Pixels) -> None:
+        np.copyto(target, source, where=where[..., None])
+
+    def curve(self, stage: Stage, source: Tile, placement: Placement, keep: Window, target: Tile) -> None:
+        passes.apply_curve(source[keep], stage.measured, placement.inner(keep), target, self.threads)
+
+    def detail(self, stage: Stage, toned: Tile, source: Tile, keep: Window, target: Tile) -> None:
+        """`toned` is what the curve made of `source`. Its dtype chooses the precision."""
+        name = stage.spec.precisions["int8" if toned.dtype == np.uint8 else "float32"].graph
+        blocks = passes.pack_blocks(toned, source, stage.spec.multiple, self.threads)
+        change = self.run(stage.model, name, blocks, shape=(len(blocks) - 1, blocks.shape[1] - 1, BLOCK_OUTPUTS))
+        step, zero = self._scale(stage.model, name) if change.dtype == np.uint8 else (1.0, 0.0)
+        passes.add_blocks(toned, change, step, zero, keep, target, self.threads)
+
+    def network(self, stage: Stage, source: Tile, keep: Window, target: Tile) -> None:
+        image, held = padded(self.to_numpy(source), stage.spec.multiple), [stage.measured] * bool(stage.spec.measure)
+        restored = self.run(stage.model, stage.spec.precisions["float32"].graph, image, *held, shape=image.shape)
+        passes.apply_strength(source[keep], plain_rows(restored)[keep], 1.0, target, self.threads)
+
+    def apply_table(self, source: Tile, table: Pixels, target: Tile) -> None:
+        """Look up each sample in a table that spans [0, 1] evenly."""
+        passes.apply_table(source, table, target, self.threads)
+
+    def apply_strength(self, source: Tile, restored: Tile, strength: float, target: Tile) -> None:
+        passes.apply_strength(source, restored, strength, target, self.threads)
+
+    def _scale(self, model: ModelRecord, name: str) -> tuple[float, float]:
+        metadata = self.graph(model, name).metadata
+        try:
+            step, zero = float(metadata["step"]), float(metadata["zero"])
+        except (KeyError, ValueError):
+            step = zero = math.nan
+        if not (0 < step <= 1 and 0 <= zero <= 255):
+            raise model.damaged(f"its graph {name} does not say what its 8-bit values stand for")
+        return step, zero
+
+
+class OnnxBackend(Backend):
+    """ONNX Runtime, the default.
+
+    Args:
+        providers: its execution providers, best first. One that is not installed is an error.
+        int8: whether to use 8-bit graphs. By default, where this CPU runs them faster than float32.
+    """
+
+    def __init__(self, threads: int, providers: Sequence[str] = CPU, int8: bool | None = None) -> None:
+        super().__init__(threads)
+        self.providers = tuple(providers)
+        if missing := [name for name in self.providers if name not in onnxruntime.get_available_providers()]:
+            raise UnmurkError(f"{missing[0]} is not available", "install a build of ONNX Runtime that has it")
+        self.device = self.providers[0].removesuffix("ExecutionProvider").lower()
+        self.int8 = self.providers == CPU and supports_int8() if int8 is None else int8
+
+    def graph(self, model: ModelRecord, name: str) -> Graph:
+        makes_maps = any(stage.kind == "curve" and stage.measure == name for stage in model.stages)
+        threads = min(self.threads, _MAPS_THREADS) if makes_maps else self.threads
+        return onnx_graph(model.graph_file(name), threads, self.providers)
+
+
+def padded(rgb: Pixels, multiple: int) -> Pixels:
+    """With the bottom and right edges repeated until both sides are a multiple of `multiple`."""
+    return np.pad(rgb, [*((0, -size % multiple) for size in rgb.shape[:2]), (0, 0)], "edge")

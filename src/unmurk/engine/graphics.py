@@ -1,0 +1,7 @@
+"""What is not a photograph."""
+
+from unmurk.engine.pixels import Pixels
+
+
+def is_graphic(pixels: Pixels) -> bool:
+    return False
