@@ -75,8 +75,8 @@ def test_what_describes_the_old_pixels_goes(tmp_path, restore, dark, exiftool, t
     source.write_bytes(source.read_bytes() + b"an attached clip")
     target, _ = restore(source)
     found = tags(target)
-    assert not {"EXIF:ThumbnailImage", "Photoshop:PhotoshopThumbnail", "XMP:Orientation"} & found.keys()
-    assert (found["EXIF:Orientation"], found["XMP:Title"]) == (1, "kept")
+    assert not {"EXIF:ThumbnailImage", "Photoshop:PhotoshopThumbnail"} & found.keys()
+    assert (found["EXIF:Orientation"], found["XMP:Orientation"], found["XMP:Title"]) == (6, 6, "kept")
     assert not any(words in target.read_bytes() for words in (thumbnail.read_bytes(), b"hdr-gain-map", b"attached"))
 
 

@@ -31,7 +31,7 @@ def test_pixels_frames_and_tags_survive(stills, restore, exiftool):
         old, new = read_rgb(source), read_rgb(target)
         assert (old.shape, old.dtype) == (new.shape, new.dtype), source
         assert np.abs(old[::3] - new[::3].astype(np.float32)).mean() < 0.04 * np.iinfo(old.dtype).max, source
-        kept = [*KEPT, *(name for name in before if name.startswith(("MakerNotes:", "IPTC:", "GeoTiff:")))]
+        kept = [name for name in before if name.startswith((*KEPT, "MakerNotes:", "IPTC:", "GeoTiff:"))]
         assert [after.get(name) for name in kept] == [before.get(name) for name in kept], source
         assert not [name for name in after if "ThumbnailImage" in name or "GainMap" in name], source
         if source.suffix in (".gif", ".webp", ".mpo") or source.name == "multipage.tiff":

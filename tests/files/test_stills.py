@@ -236,7 +236,8 @@ def test_what_is_no_picture_is_named_with_its_cause(tmp_path, restore, data, cau
 )
 def test_the_pixel_limit_is_read_from_the_header(tmp_path, restore, dark, suffix, old, new):
     source = saved(tmp_path / f"a{suffix}", dark)
-    source.write_bytes(source.read_bytes().replace(old, new, 1))
+    data = source.read_bytes().replace(old, new, 1)
+    source.write_bytes(data[:29] + zlib.crc32(data[12:29]).to_bytes(4) + data[33:] if suffix == ".png" else data)
     with pytest.raises(LimitError, match=r"600 megapixels.*limit is 500"):
         restore(source)
 

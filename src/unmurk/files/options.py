@@ -12,16 +12,6 @@ CODECS = ("h264", "hevc", "av1", "vp9", "prores", "ffv1")
 Progress = Callable[[int, int], None]  # Frames done, and frames expected.
 
 
-class _FileControl(Control):
-    """A control whose numbers are whole."""
-
-    def checked(self, value: Any) -> Any:
-        value = super().checked(value)
-        if isinstance(value, float) and not value.is_integer():
-            raise UsageError(f"{self.name} is {value!r}", "use a whole number")
-        return int(value) if isinstance(value, float) else value
-
-
 def _option(default: Any, help: str, **facts: Any) -> Any:
     return field(default=default, metadata={"help": help, **facts})
 
@@ -35,6 +25,7 @@ class FileOptions:
         compatible: clips become 8-bit SDR H.264 MP4, and HEIC and RAW become JPEG.
         codec: for clips, one of `CODECS`.
         quality: from 1 to 100, for lossy stills and for clips.
+        salvage: keep what decodes of a cut-off or damaged clip, which is otherwise refused.
 
     Raises:
         UsageError: for a value that is not allowed, or two that contradict each other.
@@ -43,7 +34,10 @@ class FileOptions:
     strip_metadata: bool = _option(False, "Keep only what is needed to show the picture: no place, date or camera.")
     compatible: bool = _option(False, "Write clips as 8-bit H.264 MP4, and HEIC or RAW as JPEG.")
     codec: str | None = _option(None, f"For clips: {', '.join(CODECS)}.", choices=CODECS, metavar="NAME")
-    quality: int | None = _option(None, "For clips and lossy pictures.", limits=(1, 100), metavar="1..100")
+    quality: int | None = _option(
+        None, "For clips and lossy pictures.", limits=(1, 100), is_whole=True, metavar="1..100"
+    )
+    salvage: bool = _option(False, "Keep what decodes of a cut-off or damaged clip, and say what was lost.")
 
     def __post_init__(self) -> None:
         for name, control in FILE_CONTROLS.items():
@@ -53,7 +47,7 @@ class FileOptions:
 
 
 FILE_CONTROLS: Mapping[str, Control] = {
-    each.name: _FileControl(each.name, each.default, **each.metadata) for each in fields(FileOptions)
+    each.name: Control(each.name, each.default, **each.metadata) for each in fields(FileOptions)
 }
 
 

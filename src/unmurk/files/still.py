@@ -1,58 +1,75 @@
 """Restore a picture file: one photo, several pages, or an animation."""
 
+import logging
 import shutil
 from pathlib import Path
 
-import numpy as np
-import pyvips
-
-from unmurk import Enhancer
+from unmurk import Enhancer, PictureInfo, Plan
 from unmurk.atomic import atomic_write
-from unmurk.errors import UnmurkError
+from unmurk.engine.info import wraps_by_xmp
+from unmurk.engine.orientation import upright
 from unmurk.files.comparison import reduced, write_comparison
 from unmurk.files.options import FileOptions, Restored
-from unmurk.media import formats
+from unmurk.media.codec import Codec, WriteOptions
+from unmurk.media.contents import left_out
 from unmurk.media.fit import check_fits, fit
-from unmurk.media.formats import STILL_FORMATS, Format
+from unmurk.media.formats import STILL_FORMATS, identify
 from unmurk.media.picture import Frame, Picture
-from unmurk.media.stills import cause, codec, read_picture
+from unmurk.media.stills import read_contents, read_picture, write_picture, write_stripped
+
+_log = logging.getLogger(__name__)
 
 
 def restore_still(
     source: Path, target: Path, enhancer: Enhancer, options: FileOptions, compare: Path | None
 ) -> Restored:
-    picture = read_picture(source)
-    format, notes = _choose_format(picture.format, source, target)
-    if format is not picture.format:
-        check_fits(picture, format)
+    """The part of `restore_file` for pictures."""
+    found, picture = identify(source), read_picture(source)
+    codec, notes = _choose_format(found, source, target)
+    if codec is not found:
+        check_fits(max(max(frame.size) for frame in picture.frames), codec)
     first = picture.frames[0]
     before = reduced(first.pixels) if compare else None
 
-    if picture.sequence == "animation" and len(picture.frames) > 1:
-        tasks = _restore_animation(picture.frames, enhancer)
-    else:
-        tasks = [_restore_frame(frame, enhancer) for frame in picture.frames if frame.restorable]
-    task = next((task for task in tasks if task != "fine"), "fine")
+    restore = _restore_animation if picture.is_animation else _restore_pages
+    task = next((task for task in restore(picture.frames, enhancer) if task != "fine"), "fine")
     changed = task != "fine" and enhancer.strength > 0
+    _log.debug("%r is %s, and is written as %s", source.name, task, codec.name)
 
     if compare and before is not None:  # First, since a target that exists tells a rerun that all is done.
-        write_comparison(compare, before, first.pixels, first.metadata.icc)
-    if options.strip_metadata and any(frame.metadata.geotiff for frame in picture.frames) and format is formats.TIFF:
-        notes.append("the GeoTIFF tags, which place the picture on a map, were kept")
+        halves = (upright(pixels, first.orientation) for pixels in (before, reduced(first.pixels)))
+        write_comparison(compare, *halves, icc=first.metadata.icc)
     with atomic_write(target) as partial:
-        untouched = format is picture.format and not changed
+        untouched = codec is found and not changed
         if untouched and not options.strip_metadata:
             shutil.copyfile(source, partial)
-        elif untouched and hasattr(codec(format), "stripped"):
-            partial.write_bytes(codec(format).stripped(source.read_bytes()))
-            notes += picture.notes if format is formats.JPEG else []
+            return Restored(task, changed, tuple(notes))
+        if untouched and hasattr(codec.module, "strip"):
+            write_stripped(source, codec, partial)
         else:
             picture.lossless = picture.lossless or not changed
-            notes += picture.notes + _write(picture, format, partial, options)
+            notes += _write(picture, codec, partial, options, enhancer.threads, converts=codec is not found)
+        notes += left_out(picture.contents, read_contents(partial, codec))
     return Restored(task, changed, tuple(notes))
 
 
-def _choose_format(found: Format, source: Path, target: Path) -> tuple[Format, list[str]]:
+def plan_frame(frame: Frame, enhancer: Enhancer) -> Plan:
+    """The plan for one page, from its pixels and from what its file says of them."""
+    return enhancer.plan(frame.pixels, info=_info(frame)) if frame.restorable else Plan("fine")
+
+
+def _info(frame: Frame) -> PictureInfo:
+    metadata = frame.metadata
+    return PictureInfo(
+        orientation=frame.orientation,
+        icc=metadata.icc,
+        visible=frame.visible,
+        wraps=wraps_by_xmp(metadata.xmp),
+        is_photo=False if metadata.says_no_photo() else frame.is_photo,
+    )
+
+
+def _choose_format(found: Codec, source: Path, target: Path) -> tuple[Codec, list[str]]:
     named, asked = STILL_FORMATS.get(source.suffix.lower()), STILL_FORMATS[target.suffix.lower()]
     if not found.writable:
         return asked, [f"{found.name} cannot be written, so the result is {asked.name}"]
@@ -61,34 +78,33 @@ def _choose_format(found: Format, source: Path, target: Path) -> tuple[Format, l
     return asked, []
 
 
-def _restore_frame(frame: Frame, enhancer: Enhancer) -> str:
-    plan = enhancer.plan(frame.pixels, frame.visible)
-    if plan.changes_pixels:
-        restored = enhancer.apply(frame.pixels, plan)
-        if frame.visible is not None:
-            np.copyto(restored, frame.pixels, where=~frame.visible[..., None])
-        frame.pixels = restored
-    return plan.task
+def _restore_pages(frames: list[Frame], enhancer: Enhancer) -> list[str]:
+    tasks = []
+    for frame in frames:
+        plan = plan_frame(frame, enhancer)
+        if plan.changes_pixels and enhancer.strength > 0:
+            frame.set_pixels(enhancer.apply(frame.pixels, plan))
+        tasks.append(plan.task)
+    return tasks
 
 
 def _restore_animation(frames: list[Frame], enhancer: Enhancer) -> list[str]:
     from unmurk.live import LiveEnhancer
 
-    live, tasks, seconds = LiveEnhancer(enhancer), [], 0.0
+    live, tasks, seconds = LiveEnhancer(enhancer, info=_info(frames[0])), [], 0.0
     for frame in frames:
-        frame.pixels = live.enhance(frame.pixels, seconds)
+        frame.set_pixels(live.enhance(frame.pixels, seconds))
         tasks.append(live.task)
         seconds += (frame.delay_ms or 100) / 1000  # As browsers play a frame with no delay.
     return tasks
 
 
-def _write(picture: Picture, format: Format, path: Path, options: FileOptions) -> list[str]:
+def _write(
+    picture: Picture, codec: Codec, path: Path, options: FileOptions, threads: int, *, converts: bool
+) -> list[str]:
     if options.strip_metadata:
         for frame in picture.frames:
             frame.metadata = frame.metadata.stripped()
-    notes = fit(picture, format)
-    try:
-        codec(format).write(picture, path, options.quality)
-    except pyvips.Error as error:
-        raise UnmurkError(f"the result could not be encoded as {format.name}", cause(error)) from error
+    notes = fit(picture, codec, converts=converts)
+    write_picture(picture, codec, path, WriteOptions(options.quality, threads))
     return notes

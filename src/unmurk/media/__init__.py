@@ -1,29 +1,32 @@
 """Files to pixels and back, with all else in the file kept.
 
-Decoders are imported when a file needs them, so that planning a run loads none.
+NumPy and the decoders are imported when a file needs them, so that planning a run loads none.
 """
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from unmurk.errors import UnmurkError
-from unmurk.media.samples import as_colour, as_depth
+
+if TYPE_CHECKING:
+    import numpy as np
 
 __all__ = ["pixel_count", "read_rgb", "upright_size"]
 
 
-def read_rgb(path: str | os.PathLike[str]) -> np.ndarray:
+def read_rgb(path: str | os.PathLike[str]) -> "np.ndarray":
     """A picture's first frame, upright and without alpha: height x width x 3, uint8 or uint16."""
+    from unmurk.engine.orientation import upright
+    from unmurk.media.samples import as_colour, as_depth
     from unmurk.media.stills import read_picture
 
     with _naming(path):
-        pixels = read_picture(Path(path)).frames[0].pixels
-    rgb = np.ascontiguousarray(as_colour(pixels)[..., :3])
-    return as_depth(rgb, np.uint16) if rgb.dtype.kind == "f" else rgb
+        frame = read_picture(Path(path)).frames[0]
+    rgb = as_colour(upright(frame.pixels, frame.orientation))[..., :3].astype(frame.pixels.dtype, "C", copy=False)
+    return as_depth(rgb, "uint16") if rgb.dtype.kind == "f" else rgb
 
 
 def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:

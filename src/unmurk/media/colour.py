@@ -1,17 +1,17 @@
 """Colour spaces. Pixels stay in their own space wherever the output can name it."""
 
-import numpy as np
-import pyvips
+from functools import cache
 
+import numpy as np
+
+from unmurk.engine.pixels import white
+from unmurk.engine.transfer import GAMMAS, HDR_TRANSFERS
 from unmurk.errors import UnmurkError
-from unmurk.media import vips
 from unmurk.media.samples import as_depth, split_alpha
 
-# Code points of ITU-T H.273, which HEIC, AVIF, PNG and ICC profiles all use.
-_HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
-_GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0}  # Viewers show the other transfers of stills as sRGB's.
 _D65 = (0.3127, 0.3290)
 SRGB_CHROMATICITIES = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)  # White, red, green and blue.
+# By the code points of ITU-T H.273, which HEIC, AVIF, PNG and ICC profiles all use.
 _CHROMATICITIES = {
     5: (*_D65, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06),
     6: (*_D65, 0.63, 0.34, 0.31, 0.595, 0.155, 0.07),
@@ -20,11 +20,21 @@ _CHROMATICITIES = {
     12: (*_D65, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
 }
 
+# Solid inks on coated paper, in sRGB, indexed by whether there is cyan, magenta and yellow.
+_OVERPRINTS = np.float32(1 / 255) * np.array(
+    [
+        [[(255, 255, 255), (255, 242, 0)], [(236, 0, 140), (237, 28, 36)]],
+        [[(0, 174, 239), (0, 166, 81)], [(46, 49, 146), (54, 54, 57)]],
+    ],
+    np.float32,
+)
+_BLACK_INK = np.array([35, 31, 32], np.float32) / 255
+
 
 def refuse_hdr(transfer: int) -> None:
-    if transfer in _HDR_TRANSFERS:
+    if transfer in HDR_TRANSFERS:
         raise UnmurkError(
-            f"HDR stills ({_HDR_TRANSFERS[transfer]}) are not supported", "export the picture as SDR and restore that"
+            f"HDR stills ({HDR_TRANSFERS[transfer]}) are not supported", "export the picture as SDR and restore that"
         )
 
 
@@ -38,11 +48,16 @@ def refuse_hdr_profile(icc: bytes) -> None:
 
 def profile_for_codes(primaries: int, transfer: int, *, grey: bool) -> bytes:
     """The ICC profile that says what two H.273 code points say; none for sRGB."""
-    return profile(_CHROMATICITIES.get(primaries, SRGB_CHROMATICITIES), _GAMMAS.get(transfer), grey=grey)
+    return profile(_CHROMATICITIES.get(primaries, SRGB_CHROMATICITIES), GAMMAS.get(transfer), grey=grey)
 
 
 def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: bool) -> bytes:
     """An ICC profile with this gamma, or else sRGB's curve; none if it would be sRGB."""
+    # Writers say 2.2 for sRGB, and viewers pass over impossible values.
+    if gamma is not None and (abs(gamma - 2.2) < 0.03 or not 0.1 <= gamma <= 10):
+        gamma = None
+    if not all(0 < value < 1 for value in chromaticities[:2]) or not all(0 <= value <= 1 for value in chromaticities):
+        chromaticities = SRGB_CHROMATICITIES
     if gamma is None and (grey or np.allclose(chromaticities, SRGB_CHROMATICITIES, atol=0.002)):
         return b""
     import imagecodecs
@@ -55,26 +70,62 @@ def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: boo
         primaries=None if grey else chromaticities[2:],
         transferfunction=curve,
     )
-    return made[:24] + bytes(12) + made[36:]  # Without the time of making, so that results are reproducible.
+    return _undated(made)
+
+
+@cache
+def srgb_profile() -> bytes:
+    import imagecodecs
+
+    return _undated(imagecodecs.cms_profile("srgb"))
+
+
+def _undated(icc: bytes) -> bytes:
+    """Without the time of making, so that results are reproducible."""
+    return icc[:24] + bytes(12) + icc[36:]
 
 
 def cmyk_to_srgb(inks: np.ndarray, icc: bytes) -> np.ndarray:
-    """Inks, and alpha if there is any, through their own profile or else libvips' general one for presses."""
-    return np.dstack([_transformed(vips.to_image(inks[..., :4], "cmyk"), icc, "cmyk"), inks[..., 4:]])
+    """Inks, and alpha if there is any, through their own profile or else as a usual press prints them."""
+    rgb = _through_profile(inks[..., :4], icc, "cmyk")
+    if rgb is None:
+        rgb = np.concatenate([_as_printed(inks[top : top + 64, :, :4]) for top in range(0, len(inks), 64)])
+    return np.dstack([rgb, inks[..., 4:]])
+
+
+def _as_printed(inks: np.ndarray) -> np.ndarray:
+    """Neugebauer's model: the colours of the overprints, each weighted by the area that it covers."""
+    top = np.float32(white(inks.dtype))
+    cyan, magenta, yellow, black = np.moveaxis(inks / top, 2, 0)[..., None]  # Each (H, W, 1).
+    colours = _OVERPRINTS[..., None, None, :]  # (2, 2, 2, 1, 1, 3); each ink takes one axis away.
+    for coverage in (cyan, magenta, yellow):
+        colours = colours[0] + coverage * (colours[1] - colours[0])
+    rgb = colours * (1 - black * (1 - _BLACK_INK)) * top
+    return (rgb if inks.dtype.kind == "f" else np.rint(rgb)).astype(inks.dtype)
 
 
 def to_srgb(pixels: np.ndarray, icc: bytes) -> np.ndarray:
-    if not icc:
-        return pixels
     colour, alpha = split_alpha(pixels if pixels.dtype.kind == "u" else as_depth(pixels, np.uint16))
-    converted = _transformed(vips.to_image(colour), icc, "srgb" if colour.shape[2] == 3 else "sgrey")
-    return np.dstack([converted[..., : colour.shape[2]], alpha])
+    converted = _through_profile(colour, icc, "rgb" if colour.shape[2] == 3 else "gray")
+    return pixels if converted is None else np.dstack([converted[..., : colour.shape[2]], alpha])
 
 
-def _transformed(image: pyvips.Image, icc: bytes, fallback: str) -> np.ndarray:
-    if icc:
-        image.set_type(pyvips.GValue.blob_type, "icc-profile-data", icc)
-    depth = 8 if image.format == "uchar" else 16
-    return vips.to_array(
-        image.icc_transform("srgb", embedded=True, input_profile=fallback, depth=depth, black_point_compensation=True)
-    )
+def _through_profile(samples: np.ndarray, icc: bytes, space: str) -> np.ndarray | None:
+    """sRGB; or None if the profile is missing, damaged or for another space, since viewers then pass over it."""
+    import imagecodecs
+
+    if icc[16:20].strip().lower() != space.encode():
+        return None
+    try:
+        return imagecodecs.cms_transform(
+            np.ascontiguousarray(samples[..., 0] if space == "gray" else samples),
+            icc,
+            srgb_profile(),
+            colorspace=space,
+            outcolorspace="rgb",
+            planar=False,
+            intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
+            flags=imagecodecs.CMS.FLAGS.BLACKPOINTCOMPENSATION,
+        )
+    except imagecodecs.CmsError:
+        return None

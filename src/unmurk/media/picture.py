@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from unmurk.errors import LimitError, UnmurkError
-from unmurk.media.formats import Format
+from unmurk.media.contents import Contents
 from unmurk.media.metadata import Metadata
 
 if TYPE_CHECKING:
-    from unmurk.media.stills.raster import Raster
+    from unmurk.media.raster import Raster
+    from unmurk.media.structures.tiff import StoredPage
+    from unmurk.media.structures.tracks import Track
 
 MAX_PIXELS = 500_000_000  # In one file, over all its pages or frames.
 
@@ -21,13 +23,20 @@ Size = tuple[int, int]  # Width, height.
 class Frame:
     """One page, view or animation frame."""
 
-    pixels: np.ndarray  # Height x width x (grey, grey and alpha, RGB or RGBA); uint8, uint16 or float.
+    pixels: np.ndarray  # As stored: height x width x (grey, grey and alpha, RGB or RGBA); uint8, uint16 or float.
     metadata: Metadata = field(default_factory=Metadata)
-    orientation: int = 1  # The EXIF turn that the pixels still need.
+    orientation: int = 1  # The EXIF turn that shows the pixels upright.
     delay_ms: float = 0
     visible: np.ndarray | None = None  # False where a map has no data.
-    restorable: bool = True  # False for masks and black-and-white scans.
-    raster: "Raster | None" = None  # How a TIFF page was laid out.
+    restorable: bool = True  # False for transparency masks and black-and-white scans, whatever the task.
+    is_photo: bool | None = None  # Where the format alone proves it.
+    was_cmyk: bool = False
+    raster: "Raster | None" = None  # A TIFF page's other bands.
+    stored: "StoredPage | None" = None  # A TIFF page's own bytes, for as long as they stand for `pixels`.
+
+    def set_pixels(self, pixels: np.ndarray) -> None:
+        if pixels is not self.pixels:
+            self.pixels, self.stored = pixels, None
 
     @property
     def size(self) -> Size:
@@ -44,16 +53,23 @@ class Frame:
 
 @dataclass
 class Picture:
-    format: Format
     frames: list[Frame]
     sequence: Literal["pages", "views", "animation"] = "pages"  # What several frames are. Views are a stereo pair's.
     plays: int = 0  # How often an animation runs; 0 is for ever.
+    sound: tuple["Track", ...] = ()  # Of an AVIF animation.
     lossless: bool = True
     quality: int = 0  # Of a lossy source, from 1 to 100 on JPEG's scale; 0 if unknown.
     subsampled: bool = False  # Whether colour was stored at half size both ways.
     bit_depth: int = 0  # Where it is less than the dtype's.
-    was_cmyk: bool = False
-    notes: list[str] = field(default_factory=list)  # What a new file will lack.
+    contents: Contents = field(default_factory=set)  # All else that the file held.
+
+    @property
+    def is_animation(self) -> bool:
+        return self.sequence == "animation" and len(self.frames) > 1
+
+
+def upright_size(size: Size, orientation: int) -> Size:
+    return size[::-1] if orientation > 4 else size
 
 
 def check_size(sizes: list[Size]) -> None:

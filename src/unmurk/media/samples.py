@@ -1,4 +1,4 @@
-"""Changes of depth and of channels."""
+"""Changes of depth, of channels and of size."""
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -42,3 +42,32 @@ def unpremultiplied(pixels: np.ndarray) -> np.ndarray:
     top = np.float32(white(pixels.dtype))
     straight = np.divide(colour * top, alpha, out=np.zeros(colour.shape, np.float32), where=alpha > 0).clip(0, top)
     return np.dstack([(straight if pixels.dtype.kind == "f" else np.rint(straight)).astype(pixels.dtype), alpha])
+
+
+def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resample to this width and height with a Lanczos filter, in the pixels' own dtype."""
+    from PIL import Image
+
+    def resample(plane: np.ndarray) -> np.ndarray:
+        return np.atleast_3d(Image.fromarray(plane).resize(size, Image.Resampling.LANCZOS, reducing_gap=2))
+
+    if size == pixels.shape[1::-1]:
+        return pixels
+    if pixels.dtype == np.uint8:
+        return resample(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    # Pillow's deeper pictures have one channel. Colours are weighted by alpha, so that hidden ones do not bleed in.
+    colour, alpha = split_alpha(pixels)
+    top = np.float32(white(pixels.dtype))
+    weight = alpha[..., 0].astype(np.float32) / top if alpha.size else np.float32(1)
+    planes = [resample(colour[..., n].astype(np.float32) * weight) for n in range(colour.shape[2])]
+    if alpha.size:
+        weight = resample(weight)
+        planes = [*(plane / np.maximum(weight, 1e-6) for plane in planes), weight * top]
+    result = np.dstack(planes).clip(0, top)
+    return (result if pixels.dtype.kind == "f" else np.rint(result)).astype(pixels.dtype)
+
+
+def within(pixels: np.ndarray, long_edge: int) -> np.ndarray:
+    """Reduced so that no side is longer than `long_edge`, and never enlarged."""
+    scale = min(long_edge / max(pixels.shape[:2]), 1)
+    return resized(pixels, (max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)))

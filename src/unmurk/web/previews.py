@@ -4,14 +4,12 @@ import threading
 from collections import OrderedDict
 from dataclasses import replace
 
-import numpy as np
-import pyvips
-
 from unmurk import Plan
 from unmurk.batch.jobs import Settings
-from unmurk.media import vips
+from unmurk.files.still import plan_frame
 from unmurk.media.picture import Frame
-from unmurk.media.samples import as_depth
+from unmurk.media.preview import encoded
+from unmurk.media.samples import within
 from unmurk.media.stills import read_picture
 from unmurk.web.uploads import Upload
 
@@ -38,46 +36,26 @@ class Original:
         key = settings.task, settings.model
         if key not in self._plans:
             frame, enhancer = self.frame, settings.enhancer(threads)
-            self._plans[key] = enhancer.plan(frame.pixels, frame.visible) if frame.restorable else Plan("fine")
+            self._plans[key] = plan_frame(frame, enhancer)
         return self._plans[key]
 
     def draft(self, settings: Settings, side: int, threads: int) -> Encoded:
         """The tone curve alone, on a copy with no side longer than `side`."""
         frame = self._reduced.get(side) or _reduced(self.frame, side)
         self._reduced = dict(list((self._reduced | {side: frame}).items())[-_CACHED_SIZES:])
-        return self._encoded(self._restored(frame, replace(settings, fast=True), threads))
+        return encoded(self._restored(frame, replace(settings, fast=True), threads))
 
     def finished(self, settings: Settings, side: int, threads: int) -> Encoded:
         """The download's own pixels, reduced. Denoising a reduced copy would promise a cleaner picture."""
-        return self._encoded(_reduced(self._restored(self.frame, settings, threads), side))
+        return encoded(_reduced(self._restored(self.frame, settings, threads), side))
 
     def _restored(self, frame: Frame, settings: Settings, threads: int) -> Frame:
         pixels = settings.enhancer(threads).apply(frame.pixels, self.plan(settings, threads))
-        if frame.visible is not None:
-            np.copyto(pixels, frame.pixels, where=~frame.visible[..., None])
-        return Frame(pixels)
-
-    def _encoded(self, frame: Frame) -> Encoded:
-        image = vips.to_image(as_depth(frame.pixels, np.uint8))
-        if icc := self.frame.metadata.icc:
-            image.set_type(pyvips.GValue.blob_type, "icc-profile-data", icc)
-        if frame.has_alpha:
-            return image.pngsave_buffer(compression=0, keep="icc"), "image/png"
-        return image.jpegsave_buffer(Q=94, keep="icc"), "image/jpeg"
+        return replace(frame, pixels=pixels)
 
 
 def _reduced(frame: Frame, side: int) -> Frame:
-    scale = side / max(frame.size)
-    if scale >= 1:
-        return frame
-    width, height = (max(1, round(length * scale)) for length in frame.size)
-
-    def resized(pixels: np.ndarray, kernel: str) -> np.ndarray:
-        image = vips.to_image(as_depth(pixels, np.uint16) if pixels.dtype.kind == "f" else pixels)
-        return vips.to_array(image.resize(width / image.width, vscale=height / image.height, kernel=kernel))
-
-    visible = None if frame.visible is None else resized(frame.visible[..., None].view(np.uint8), "nearest")[..., 0] > 0
-    return Frame(resized(frame.pixels, "lanczos3"), visible=visible)
+    return replace(frame, pixels=within(frame.pixels, side))
 
 
 class Originals:

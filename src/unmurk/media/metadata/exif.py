@@ -1,24 +1,34 @@
-"""EXIF blocks. They are edited in place, because makers' notes hold offsets that break when anything moves."""
+"""EXIF blocks. They are edited in place where they can be, because makers' notes hold offsets into them."""
 
 import struct
 
-from unmurk.media.metadata import ifd
+from unmurk.media.contents import Contents, Part
+from unmurk.media.metadata import embedded, ifd
 from unmurk.media.metadata.ifd import Directory, Entry, Tag, TiffData
 
 PREFIX = b"Exif\0\0"
-ORIENTATION, MAKER_NOTE = 274, 37500
+ORIENTATION = 274
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 256, 257, 40962, 40963
-_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
+X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 282, 283, 296
+_USER_COMMENT, _COLOUR_SPACE, _INTEROP_INDEX = 37510, 40961, 1
 _THUMBNAILS = {513: 514, 273: 279}  # Offset tag -> length tag, for JPEG and for uncompressed thumbnails.
 
-# Tags of a TIFF's own directory that describe the photo, not how its pixels are stored.
+# Tags of the top directory that describe the photo, not how its pixels are stored.
 _DESCRIPTIVE = {
     *(269, 270, 271, 272, 285, 297, 305, 306, 315, 316, 33432),  # Names, camera, page, software, date, author.
+    *(286, 287, 318, 319),  # Position on the page, white point and primaries.
     *(18246, 18249, *range(40091, 40096)),  # Windows' rating, title, comment, author, keywords and subject.
     *range(33434, 33438),  # Exposure, which TIFF/EP puts here.
     *range(65000, 65536),  # For private use.
-    *(36867, ifd.EXIF_IFD, ifd.GPS_IFD),
+    *(36867, 50341, ifd.EXIF_IFD, ifd.GPS_IFD),  # The time of taking, and hints for printers.
 }
+# Tags that say how pixels are stored, which a result says for itself.
+STORAGE = {*range(254, 267), 273, 274, *range(277, 285), 292, 293, 296, 317, 320, *range(322, 326), 332, 334}
+STORAGE |= {*range(338, 342), 347, *range(512, 533)}
+
+# Maker notes whose offsets count from their own start, so that they can move.
+_MOVABLE = (b"Apple iOS", b"Nikon\0\2", b"FUJIFILM", b"OLYMPUS\0", b"OM SYSTEM", b"PENTAX \0", b"HDRP")
+_PINNABLE = range(16, 2**16)  # After any header, and with little padding before it.
 
 
 def orientation(block: bytes) -> int:
@@ -28,20 +38,13 @@ def orientation(block: bytes) -> int:
     return tiff.value(entry) if entry and 1 <= tiff.value(entry) <= 8 else 1
 
 
-def only_orientation(block: bytes) -> bytes:
-    """The least that keeps the picture upright: nothing, if it is stored upright."""
-    value = orientation(block)
-    return ifd.as_block({ORIENTATION: Tag(ifd.SHORT, struct.pack("<H", value))}) if value != 1 else b""
-
-
-def descriptive(directory: Directory) -> Directory:
-    return {code: tag for code, tag in directory.items() if code in _DESCRIPTIVE and tag}
+def comment(block: bytes) -> bytes:
+    return ifd.content(ifd.from_block(block), ifd.EXIF_IFD, _USER_COMMENT)[8:].strip(b"\0 ")  # After its encoding.
 
 
 def dpi(directory: Directory) -> tuple[float, float] | None:
-    unit = directory.get(_RESOLUTION_UNIT)
-    per_inch = {2: 1, 3: 2.54}.get(unit.data[0] if isinstance(unit, Tag) else 2)
-    across, down = (_rational(directory.get(code)) for code in (_X_RESOLUTION, _Y_RESOLUTION))
+    per_inch = {2: 1, 3: 2.54}.get((ifd.content(directory, RESOLUTION_UNIT) or b"\2")[0])
+    across, down = (_rational(directory.get(code)) for code in (X_RESOLUTION, Y_RESOLUTION))
     return (across * per_inch, down * per_inch) if per_inch and across and down else None
 
 
@@ -52,39 +55,100 @@ def _rational(tag: Tag | Directory | None) -> float:
     return numerator / denominator if denominator else 0
 
 
-def without_maker_note(block: bytes) -> bytes:
-    directory = ifd.from_block(block)
-    if isinstance(photo := directory.get(ifd.EXIF_IFD), dict):
-        photo.pop(MAKER_NOTE, None)
-    return ifd.as_block(directory)
+def contents(block: bytes) -> Contents:
+    tiff = TiffData(block)
+    if block and not tiff.entries(tiff.first):
+        return {Part("unreadable EXIF")}
+    found = directory_contents(tiff.directory(tiff.first))
+    return found | {Part("thumbnail")} if block and _thumbnail_spans(tiff) else found
 
 
-def refreshed(block: bytes, width: int, height: int) -> bytes:
-    """Mark the picture as upright and of this size, and erase its thumbnail."""
+def directory_contents(directory: Directory) -> Contents:
+    found = set()
+    for code, tag in directory.items():
+        if code == ifd.GPS_IFD:
+            found |= {Part("GPS position")} if tag else set()
+        elif isinstance(tag, dict):
+            found |= directory_contents(tag)
+        elif code not in STORAGE:
+            found.add(Part("maker note") if code == ifd.MAKER_NOTE else Part("EXIF", f"tag {code}"))
+            found |= {Part("preview") for _ in embedded.jpegs(tag.data)}
+    return found
+
+
+def descriptive(directory: Directory, *, may_pin: bool = True) -> Directory:
+    """The tags that can go into another file's directory."""
+    return _movable({code: tag for code, tag in directory.items() if code in _DESCRIPTIVE and tag}, may_pin=may_pin)
+
+
+def _movable(directory: Directory, *, may_pin: bool = True) -> Directory:
+    """Without a maker note that would read as garbage in a new block."""
+    note = ifd.maker_note(directory)
+    if note and note.data.startswith(_MOVABLE):
+        return _with_maker_note(directory, note._replace(pinned_at=0))
+    return directory if not note or (may_pin and note.pinned_at in _PINNABLE) else _with_maker_note(directory, None)
+
+
+def _with_maker_note(directory: Directory, note: Tag | None) -> Directory:
+    photo = directory.get(ifd.EXIF_IFD)
+    if not isinstance(photo, dict):
+        return directory
+    others = {code: tag for code, tag in photo.items() if code != ifd.MAKER_NOTE}
+    return directory | {ifd.EXIF_IFD: others | {ifd.MAKER_NOTE: note} if note else others}
+
+
+def within(block: bytes, limit: int) -> bytes:
+    """No longer than `limit`: whole, or without its maker note, or nothing."""
+    if len(block) > limit:
+        block = ifd.as_block(_with_maker_note(ifd.from_block(block), None), ifd.byte_order(block))
+    return block if len(block) <= limit else b""
+
+
+def essential(block: bytes) -> bytes:
+    """What shows the picture right: its orientation, and the mark by which cameras say Adobe RGB with no profile."""
+    kept: Directory = {}
+    if (turn := orientation(block)) != 1:
+        kept[ORIENTATION] = ifd.numbers(ifd.SHORT, turn)
+    if ifd.content(ifd.from_block(block), ifd.EXIF_IFD, ifd.INTEROP_IFD, _INTEROP_INDEX) == b"R03\0":
+        interop: Directory = {_INTEROP_INDEX: Tag(ifd.ASCII, b"R03\0")}
+        kept[ifd.EXIF_IFD] = {_COLOUR_SPACE: ifd.numbers(ifd.SHORT, 0xFFFF), ifd.INTEROP_IFD: interop}
+    return ifd.as_block(kept)
+
+
+def refreshed(block: bytes, size: tuple[int, int], turn: int) -> bytes:
+    """State this size and orientation, and erase the thumbnail and every preview."""
     data = bytearray(block)
     tiff = TiffData(data)
     top = tiff.entries(tiff.first)
-    if not top:
-        return block
-
-    def put(entry: Entry | None, value: int) -> None:
-        if entry and value < 256**entry.size and entry.start + entry.size <= len(data):
-            data[entry.start : entry.start + entry.size] = value.to_bytes(entry.size, tiff.order)  # type: ignore[arg-type]
-
     photo = tiff.entries(tiff.value(top[ifd.EXIF_IFD])) if ifd.EXIF_IFD in top else {}
-    put(top.get(ORIENTATION), 1)
-    put(top.get(_WIDTH), width)
-    put(top.get(_HEIGHT), height)
-    put(photo.get(_PIXEL_WIDTH), width)
-    put(photo.get(_PIXEL_HEIGHT), height)
+    for span in [*_thumbnail_spans(tiff), *embedded.jpegs(data)] if top else [slice(0, len(data))]:
+        data[span] = bytes(len(data[span])) if span.stop < len(data) else b""
+    for entry, value in (
+        (tiff.link(tiff.first), 0),
+        (top.get(ORIENTATION), turn),
+        *zip((top.get(_WIDTH), top.get(_HEIGHT)), size, strict=True),
+        *zip((photo.get(_PIXEL_WIDTH), photo.get(_PIXEL_HEIGHT)), size, strict=True),
+    ):
+        if entry and entry.size <= 4 and value < 256**entry.size and entry.start + entry.size <= len(data):
+            data[entry.start : entry.start + entry.size] = value.to_bytes(entry.size, tiff.order)
+    block = bytes(data)
+    if orientation(block) == turn:
+        return block
+    return ifd.as_block(_movable(ifd.from_block(block)) | {ORIENTATION: ifd.numbers(ifd.SHORT, turn)}, tiff.order)
 
+
+def _thumbnail_spans(tiff: TiffData) -> list[slice]:
     link = tiff.link(tiff.first)
-    thumbnail = tiff.entries(tiff.value(link))
-    put(link, 0)
-    for offset_tag, length_tag in _THUMBNAILS.items():
-        if offset_tag in thumbnail and length_tag in thumbnail:
-            start = tiff.value(thumbnail[offset_tag])
-            end = start + tiff.value(thumbnail[length_tag])
-            if start > link.start:
-                data[start:end] = bytes(end - start) if end < len(data) else b""
-    return bytes(data)
+    tags = tiff.entries(tiff.value(link))
+
+    def each(entry: Entry) -> list[int]:
+        step = 2 if entry.type == ifd.SHORT else 4
+        return [tiff.number(at, step) for at in range(entry.start, entry.start + entry.size, step)]
+
+    spans = []
+    for offsets, lengths in _THUMBNAILS.items():
+        if offsets in tags and lengths in tags:
+            starts, sizes = each(tags[offsets]), each(tags[lengths])
+            if min(starts) > link.start and sum(sizes):  # Strips follow one another.
+                spans.append(slice(min(starts), max(starts) + sizes[-1]))
+    return spans

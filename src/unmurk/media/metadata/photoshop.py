@@ -3,9 +3,16 @@
 import struct
 from collections.abc import Iterator
 
+from unmurk.media.contents import Contents, Part
+
 _IPTC = 0x0404
 _THUMBNAILS = (0x0409, 0x040C)
-_COPIES = (0x0422, 0x0423, 0x0424)  # Second copies of EXIF and XMP, with the old orientation and thumbnail.
+_COPIES = (0x0422, 0x0423, 0x0424)  # Second copies of EXIF and XMP, which hold thumbnails of their own.
+_NAMES = {
+    _IPTC: "IPTC",
+    **dict.fromkeys(_THUMBNAILS, "thumbnail"),
+    **dict.fromkeys(_COPIES, "Photoshop's copy of the tags"),
+}
 
 
 def _resources(block: bytes) -> Iterator[tuple[int, bytes, bytes]]:
@@ -19,7 +26,12 @@ def _resources(block: bytes) -> Iterator[tuple[int, bytes, bytes]]:
         start = end + size % 2
 
 
-def without_thumbnails(block: bytes) -> bytes:
+def contents(block: bytes) -> Contents:
+    numbers = {number for number, _, _ in _resources(block)}
+    return {Part(_NAMES[each]) if each in _NAMES else Part("Photoshop data", f"{each:#06x}") for each in numbers}
+
+
+def without_copies(block: bytes) -> bytes:
     return b"".join(whole for number, _, whole in _resources(block) if number not in _THUMBNAILS + _COPIES)
 
 

@@ -2,83 +2,219 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from unmurk.media.contents import Contents, Part, label
 
 if TYPE_CHECKING:
-    from xml.dom.minidom import Document, Node
+    from xml.dom.minidom import Document, Element
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NOTE = "http://ns.adobe.com/xmp/note/"
-_ORIENTATION = ("http://ns.adobe.com/tiff/1.0/", "Orientation")
+_PANORAMA = "http://ns.google.com/photos/1.0/panorama/"
+_SYNTAX = ("", _RDF, _NOTE, "adobe:ns:meta/", "http://www.w3.org/XML/1998/namespace", "http://www.w3.org/2000/xmlns/")
+_MAX_DEPTH = 100  # Real packets stay under 20, and Python's XML writer recurses.
 
-# For each namespace, the properties that describe the old pixels, or data that followed them in the file.
+# Properties that hold, describe or edit the old pixels: a namespace, a pattern for names, and what users call them.
 _STALE = {
-    "http://ns.adobe.com/hdr-gain-map/1.0/": ".*",
-    "http://ns.apple.com/HDRGainMap/1.0/": ".*",
-    "http://ns.google.com/photos/1.0/container/": ".*",
-    "http://ns.google.com/photos/1.0/camera/": "MotionPhoto.*|MicroVideo.*",
-    "http://ns.adobe.com/xap/1.0/": "Thumbnails",
+    "http://ns.adobe.com/hdr-gain-map/1.0/": (".*", "gain map"),
+    "http://ns.apple.com/HDRGainMap/1.0/": (".*", "gain map"),
+    "http://ns.google.com/photos/1.0/container/": (".*", "list of attachments"),
+    "http://ns.google.com/photos/1.0/camera/": ("MotionPhoto.*|MicroVideo.*", "motion photo's clip"),
+    "http://ns.google.com/photos/1.0/image/": (".*", "picture inside the XMP"),
+    "http://ns.google.com/photos/1.0/depthmap/": (".*", "depth map"),
+    "http://ns.google.com/photos/dd/1.0/device/": (".*", "depth map"),
+    "http://ns.xdm.org/photos/1.0/device/": (".*", "depth map"),
+    "http://ns.adobe.com/xap/1.0/": ("Thumbnails", "thumbnail"),
+    "http://ns.adobe.com/camera-raw-settings/1.0/": (".*", "Camera Raw settings"),
+    "http://ns.adobe.com/camera-raw-saved-settings/1.0/": (".*", "Camera Raw settings"),
+    "http://ns.apple.com/adjustment-settings/1.0/": (".*", "editing instructions"),
+    "http://darktable.sf.net/": ("(?!colorlabels).*", "editing instructions"),
 }
-_MAY_BE_STALE = re.compile(rb"hdr-gain-map|HDRGainMap|photos/1\.0/container|MotionPhoto|MicroVideo|Thumbnails")
+# How JPEG, PNG, GIF, TIFF, WebP, JPEG XL, HEIC and AVIF begin in Base64, under whatever name a vendor stores them.
+_PICTURE = re.compile(
+    r"\s*(data:image/\S{1,20},)?"
+    r"(/9j/|iVBORw0K|R0lGOD|SUkqA|TU0AK|UklGR.{6}XRUJQ|/w[o-r]|AAAADEpY|AAAA..Z0eXB(oZW|hdm|taW))[\w+/\s]{40}"
+)
+_BASE64 = re.compile(rb"[A-Za-z0-9+/]{64}")
+# What a viewer needs to show a panorama as one.
+_PROJECTION = re.compile(
+    r"ProjectionType|UsePanoramaViewer|(CroppedArea(Image)?|FullPano)(Width|Height|Left|Top)Pixels"
+)
+_PLAIN_VALUE = re.compile(r"(?i)equirectangular|cylindrical|true|false|\d{1,9}")
 
 
-def refreshed(packet: bytes, *, turned: bool) -> bytes:
-    """Remove thumbnails and what describes a gain map or an attached clip; after turning, the orientation too."""
-    if not (_MAY_BE_STALE.search(packet) or (turned and b"Orientation" in packet)):
-        return packet
+class _Property(NamedTuple):
+    namespace: str
+    name: str
+    value: str
 
-    def is_stale(namespace: str, name: str) -> bool:
-        return bool(re.fullmatch(_STALE.get(namespace, ""), name)) or (turned and (namespace, name) == _ORIENTATION)
+    @property
+    def stale_as(self) -> str:
+        """What users call this, if it belongs to the old pixels."""
+        names, called = _STALE.get(self.namespace, ("", ""))
+        if called and re.fullmatch(names, self.name):
+            return called
+        return "picture inside the XMP" if _PICTURE.match(self.value) else ""
 
-    document = _parsed(packet)
-    return _without(document, is_stale) if document else packet
+    @property
+    def is_orientation(self) -> bool:
+        return (self.namespace, self.name) == ("http://ns.adobe.com/tiff/1.0/", "Orientation")
+
+
+def contents(packet: bytes) -> Contents:
+    properties = _properties(packet)
+    if properties is None:
+        return {Part("unreadable XMP")}
+    return {
+        Part(each.stale_as) if each.stale_as else Part("XMP", label(each.name))
+        for each in properties
+        if each.stale_as or not (each.namespace in _SYNTAX or each.is_orientation)
+    }
+
+
+def comment(packet: bytes) -> bytes:
+    found = re.search(rb"""exif:UserComment(?:=["']|>(?:\s{0,99}<rdf:[^<>]{0,99}>){0,2})([^<"']{1,99})""", packet)
+    return found[1] if found else b""
+
+
+def refreshed(packet: bytes) -> bytes:
+    """Without copies of the old pixels, their gain map, depth map and attached clip, or instructions to edit them."""
+    return _without(packet, lambda each: bool(each.stale_as))
+
+
+def without_orientation(packet: bytes) -> bytes:
+    return _without(packet, lambda each: each.is_orientation)
+
+
+def essential(packet: bytes) -> bytes:
+    """A new packet with only a panorama's projection, or none."""
+    found = {
+        name: value.strip()
+        for namespace, name, value in _properties(packet) or ()
+        if namespace == _PANORAMA and _PROJECTION.fullmatch(name) and _PLAIN_VALUE.fullmatch(value.strip())
+    }
+    return _packet("GPano", _PANORAMA, found) if found else b""
 
 
 def merged(packet: bytes, extension: bytes) -> bytes:
     """One packet from the two parts of a JPEG's extended XMP."""
-    if not extension:
-        return packet
+    if not (extension and _properties(packet) and _properties(extension)):
+        return without_pointer(packet) or extension
     document, more = _parsed(packet), _parsed(extension)
-    if not document or not more:
-        return packet
     for root in document.getElementsByTagNameNS(_RDF, "RDF")[:1]:
-        for other in more.getElementsByTagNameNS(_RDF, "RDF"):
-            for name, value in other.attributes.items():  # The namespaces that its descriptions rely on.
-                root.setAttribute(name, value)
+        for other in more.getElementsByTagNameNS(_RDF, "RDF")[:1]:
+            # The namespaces that its descriptions rely on.
+            for name, value in (*more.documentElement.attributes.items(), *other.attributes.items()):  # type: ignore[union-attr]
+                if name.startswith("xmlns:"):
+                    root.setAttribute(name, value)
             for description in other.childNodes:
                 root.appendChild(document.importNode(description, True))
-    return _without(document, lambda namespace, _: namespace == _NOTE)
+    return without_pointer(_serialised(document))
+
+
+def without_pointer(packet: bytes) -> bytes:
+    return _without(packet, lambda each: each.namespace == _NOTE) if b"HasExtendedXMP" in packet else packet
 
 
 def pointing_to(packet: bytes, digest: bytes) -> bytes:
     """A JPEG's first packet, naming its extension by this digest. Without a packet, one that says only that."""
     if packet:
-        return re.sub(rb"(HasExtendedXMP\W+)\w{32}", lambda found: found[1] + digest, packet)
+        return re.sub(rb"(HasExtendedXMP\W{1,9})\w{32}", lambda found: found[1] + digest, packet)
+    return _packet("xmpNote", _NOTE, {"HasExtendedXMP": digest.decode()})
+
+
+def _packet(prefix: str, namespace: str, values: dict[str, str]) -> bytes:
+    attributes = "".join(f' {prefix}:{name}="{value}"' for name, value in values.items())
     return (
         f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"><rdf:Description rdf:about="" '
-        f'xmlns:xmpNote="{_NOTE}" xmpNote:HasExtendedXMP="{digest.decode()}"/></rdf:RDF></x:xmpmeta>'
+        f'xmlns:{prefix}="{namespace}"{attributes}/></rdf:RDF></x:xmpmeta>'
     ).encode()
 
 
-def _parsed(packet: bytes) -> "Document | None":
-    from xml.dom.minidom import parseString
-    from xml.parsers.expat import ExpatError
+def _properties(packet: bytes) -> list[_Property] | None:
+    """Every element and attribute but those inside a stale one. None if the packet is no XMP."""
+    if not packet.strip(b"\0 \n"):
+        return []
+    from xml.parsers import expat
 
+    found: list[_Property] = []
+    # For each open element: its name, the pieces of its text, and how many properties came before it.
+    open_elements: list[tuple[str, list[str], int]] = []
+
+    def named(name: str, value: str) -> _Property:
+        namespace, _, local = name.rpartition(" ")
+        return _Property(namespace, local, value)
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        if len(open_elements) > _MAX_DEPTH:
+            refuse()
+        open_elements.append((name, [], len(found)))
+        found.extend(named(*attribute) for attribute in attributes.items())
+
+    def end(_: str) -> None:
+        name, text, first = open_elements.pop()
+        if (element := named(name, "".join(text))).stale_as:
+            del found[first:]
+        found.append(element)
+
+    def refuse(*_: object) -> None:
+        raise ValueError
+
+    parser = expat.ParserCreate(namespace_separator=" ")
+    parser.StartElementHandler, parser.EndElementHandler, parser.StartDoctypeDeclHandler = start, end, refuse
+    parser.CharacterDataHandler = lambda text: open_elements[-1][1].append(text)
     try:
-        return parseString(packet.rstrip(b"\0"))
-    except ExpatError:
-        return None  # No reader can act on it either.
+        parser.Parse(_trimmed(packet), True)
+    except (expat.ExpatError, ValueError, LookupError):
+        return None
+    return found
 
 
-def _without(document: "Document", unwanted: Callable[[str, str], bool]) -> bytes:
-    def is_unwanted(node: "Node") -> bool:
-        return unwanted(node.namespaceURI or "", node.localName or "")
+def _trimmed(packet: bytes) -> bytes:
+    """Without the padding that writers leave around the XML."""
+    return packet[: packet.rfind(b">") + 1].lstrip()
 
-    for element in document.getElementsByTagName("*"):
-        if is_unwanted(element) and element.parentNode:
-            element.parentNode.removeChild(element)
-        for attribute in list(element.attributes.values()):
-            # Some readers take the mere declaration of a gain map's namespace as a sign that there is one.
-            if is_unwanted(attribute) or (attribute.prefix == "xmlns" and _STALE.get(attribute.value) == ".*"):
-                element.removeAttributeNode(attribute)
+
+def _parsed(packet: bytes) -> "Document":
+    from xml.dom.minidom import parseString
+
+    return parseString(_trimmed(packet))
+
+
+def _serialised(document: "Document") -> bytes:
     return "".join(node.toxml() for node in document.childNodes).encode()
+
+
+def _without(packet: bytes, unwanted: Callable[[_Property], bool]) -> bytes:
+    properties = _properties(packet)
+    if properties is None:  # Lenient readers may still make sense of it, so it goes only if it may be stale.
+        return b"" if any(name.encode() in packet for name in _STALE) or _BASE64.search(packet) else packet
+    if not any(map(unwanted, properties)):
+        return packet
+    document = _parsed(packet)
+    used = set()
+
+    def prune(element: "Element") -> None:
+        for attribute in list(element.attributes.values()):
+            if unwanted(_Property(attribute.namespaceURI or "", attribute.localName or "", attribute.value)):
+                element.removeAttributeNode(attribute)
+        used.update(node.namespaceURI for node in (element, *element.attributes.values()))
+        element.childNodes[:] = [child for child in element.childNodes if stays(child)]
+
+    def stays(node: Any) -> bool:
+        if node.nodeType == node.ELEMENT_NODE:
+            text = "".join(getattr(child, "data", "") for child in node.childNodes)
+            if unwanted(_Property(node.namespaceURI or "", node.localName, text)):
+                return False
+            prune(node)
+        return True
+
+    if not stays(document.documentElement):
+        return b""
+    # Some readers take the mere declaration of a gain map's namespace as a sign that there is one.
+    for element in document.getElementsByTagName("*"):
+        for attribute in list(element.attributes.values()):
+            if attribute.prefix == "xmlns" and attribute.value in _STALE and attribute.value not in used:
+                element.removeAttributeNode(attribute)
+    return _serialised(document)

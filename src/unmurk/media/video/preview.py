@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unmurk.media.orientation import turned
+from unmurk.engine.orientation import upright
 from unmurk.media.samples import as_depth
 from unmurk.media.video import hdr
 from unmurk.media.video.colour import Planes
@@ -22,4 +22,4 @@ def preview_frame(path: Path, seconds: float = 0) -> np.ndarray:
         rgb = Planes.of(clip.frame_at(seconds), clip.colour).to_rgb()
     if clip.colour.is_hdr:
         rgb = hdr.to_sdr(rgb, clip.colour, bt709=True)
-    return turned(as_depth(rgb, np.uint8), clip.orientation)
+    return np.ascontiguousarray(upright(as_depth(rgb, np.uint8), clip.orientation))

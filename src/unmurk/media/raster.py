@@ -1,6 +1,5 @@
 """Rasters: TIFF pages with bands that are not colours, colours out of order, or a value that means no data."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +11,10 @@ from unmurk.engine.pixels import colour_of
 class Raster:
     """A page's own samples, kept so that restored colours can be put back among them."""
 
-    samples: np.ndarray  # Height x width x bands, upright.
+    samples: np.ndarray  # Height x width x bands.
     bands: list[int]  # The band that each channel of the pixels came from.
     nodata: float | None
-    photometric: int
-    extrasamples: tuple[int, ...]
+    extra_samples: tuple[int, ...]  # TIFF's code for each band after the first one or three.
 
     @property
     def has_other_bands(self) -> bool:
@@ -47,13 +45,12 @@ class Raster:
         return samples
 
 
-def colour_bands(count: int, alpha: int | None, gdal_metadata: bytes) -> list[int]:
+def colour_bands(count: int, alpha: int | None, named: dict[str, int]) -> list[int]:
     """The bands to show: those that GDAL names, or else the first three, or else the first; then alpha."""
-    items = re.findall(rb'<Item name="COLORINTERP" sample="(\d+)"[^>]*>(\w+)<', gdal_metadata)
-    named = {name.lower(): int(band) for band, name in items if int(band) < count}
-    alpha = named.get(b"alpha", alpha)
-    if {b"red", b"green", b"blue"} <= named.keys():
-        colours = [named[b"red"], named[b"green"], named[b"blue"]]
+    named = {name: band for name, band in named.items() if band < count}
+    alpha = named.get("alpha", alpha)
+    if {"red", "green", "blue"} <= named.keys():
+        colours = [named["red"], named["green"], named["blue"]]
     else:
         others = [band for band in range(count) if band != alpha]
         colours = others[: 3 if len(others) > 2 else 1]

@@ -1,0 +1,1 @@
+"""The structures around the compressed pixels, where several formats share one."""
