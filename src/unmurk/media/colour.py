@@ -2,12 +2,13 @@
 
 from functools import cache
 
+import imagecodecs
 import numpy as np
 
 from unmurk.engine.pixels import white
 from unmurk.engine.transfer import GAMMAS, HDR_TRANSFERS
 from unmurk.errors import UnmurkError
-from unmurk.media.samples import as_depth, split_alpha
+from unmurk.media.samples import as_colour, as_depth, split_alpha
 
 _D65 = (0.3127, 0.3290)
 SRGB_CHROMATICITIES = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)  # White, red, green and blue.
@@ -48,7 +49,17 @@ def refuse_hdr_profile(icc: bytes) -> None:
 
 def profile_for_codes(primaries: int, transfer: int, *, grey: bool) -> bytes:
     """The ICC profile that says what two H.273 code points say; none for sRGB."""
-    return profile(_CHROMATICITIES.get(primaries, SRGB_CHROMATICITIES), GAMMAS.get(transfer), grey=grey)
+    return profile(chromaticities(primaries), GAMMAS.get(transfer), grey=grey)
+
+
+def chromaticities(primaries: int) -> tuple[float, ...]:
+    return _CHROMATICITIES.get(primaries, SRGB_CHROMATICITIES)
+
+
+def gamma(transfer: int) -> float | None:
+    """The exponent that an H.273 code point stands for; None for sRGB's curve."""
+    refuse_hdr(transfer)
+    return GAMMAS.get(transfer)
 
 
 def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: bool) -> bytes:
@@ -60,7 +71,6 @@ def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: boo
         chromaticities = SRGB_CHROMATICITIES
     if gamma is None and (grey or np.allclose(chromaticities, SRGB_CHROMATICITIES, atol=0.002)):
         return b""
-    import imagecodecs
 
     levels = np.linspace(0, 1, 1024, dtype=np.float32)
     curve = levels**gamma if gamma else np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
@@ -75,7 +85,6 @@ def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: boo
 
 @cache
 def srgb_profile() -> bytes:
-    import imagecodecs
 
     return _undated(imagecodecs.cms_profile("srgb"))
 
@@ -110,9 +119,16 @@ def to_srgb(pixels: np.ndarray, icc: bytes) -> np.ndarray:
     return pixels if converted is None else np.dstack([converted[..., : colour.shape[2]], alpha])
 
 
-def _through_profile(samples: np.ndarray, icc: bytes, space: str) -> np.ndarray | None:
-    """sRGB; or None if the profile is missing, damaged or for another space, since viewers then pass over it."""
-    import imagecodecs
+def to_linear_srgb(colours: np.ndarray, icc: bytes) -> np.ndarray:
+    """Float32 light, which goes below 0 for colours outside sRGB's gamut."""
+    light = as_colour(colours).astype(np.float32) / np.float32(white(colours.dtype))
+    samples, space = (light, "rgb") if colours.shape[2] == 3 or not icc else (light[..., :1], "gray")
+    converted = _through_profile(samples, icc or srgb_profile(), space, profile(SRGB_CHROMATICITIES, 1, grey=False))
+    return (light if converted is None else converted)[..., : colours.shape[2]]
+
+
+def _through_profile(samples: np.ndarray, icc: bytes, space: str, target: bytes = b"") -> np.ndarray | None:
+    """sRGB, or `target`'s RGB; or None if the profile is missing, damaged or for another space, as viewers do."""
 
     if icc[16:20].strip().lower() != space.encode():
         return None
@@ -120,7 +136,7 @@ def _through_profile(samples: np.ndarray, icc: bytes, space: str) -> np.ndarray 
         return imagecodecs.cms_transform(
             np.ascontiguousarray(samples[..., 0] if space == "gray" else samples),
             icc,
-            srgb_profile(),
+            target or srgb_profile(),
             colorspace=space,
             outcolorspace="rgb",
             planar=False,

@@ -50,6 +50,14 @@ CODECS = (
         caveat="GIF holds 256 colours a frame, no partial transparency, and delays in hundredths of a second",
     ),
     Codec("BMP", "bmp", (".bmp",), rb"BM", Holds.GREY | Holds.ALPHA | Holds.ICC),
+    Codec(
+        "JPEG XL",
+        "jxl",
+        (".jxl",),
+        rb"\xff\x0a|\0\0\0\x0cJXL ",
+        Holds.GREY | Holds.ALPHA | Holds.ORIENTATION,
+        bits=16,
+    ),
     Codec("HEIC", "heic", (".heic", ".heif", ".hif"), rb"(?!%savi[fs])%s(hei[cx]|m[is]f1)" % (_BRAND, _BRAND)),
     Codec(
         "camera RAW",

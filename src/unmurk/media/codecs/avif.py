@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 
 from unmurk.media.codec import WriteOptions
 from unmurk.media.contents import Contents
 from unmurk.media.metadata import Block, Metadata
 from unmurk.media.picture import Frame, Picture, Size, upright_size
-from unmurk.media.samples import as_depth
+from unmurk.media.samples import as_colour, as_depth
 from unmurk.media.structures import heif
 from unmurk.media.structures.tracks import Track
 
@@ -57,8 +58,6 @@ class Reader:
         return picture
 
     def _decoded(self, number: int, properties: list[Block], size: Size | None, bits: int) -> list[np.ndarray]:
-        import imagecodecs
-
         alone = self._file.only([] if self._tracks else [number], self._tracks)
         alone = replace(alone, brands=_SEQUENCE_BRANDS if self._tracks else _STILL_BRANDS)
         count = len(self._tracks[0].samples) if self._tracks else 1
@@ -78,12 +77,11 @@ def _shown_tracks(file: heif.Heif) -> tuple[Track, ...]:
 
 
 def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
-    import imagecodecs
-
     first = picture.frames[0]
     lossless = picture.lossless and not options.quality
     bits = 8 if first.pixels.dtype == np.uint8 else 10 if picture.bit_depth == 10 else 12
-    stack = np.stack([frame.pixels for frame in picture.frames])
+    # Given one channel, imagecodecs would take no notice of the quality.
+    stack = np.stack([frame.pixels if lossless else as_colour(frame.pixels) for frame in picture.frames])
     if bits > 8:
         stack = np.rint(np.arange(2**16) * ((2**bits - 1) / (2**16 - 1))).astype(np.uint16)[stack]
     encoded = imagecodecs.avif_encode(
@@ -91,7 +89,7 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
         _LOSSLESS if lossless else options.quality or QUALITY,
         speed=_SPEED,
         bitspersample=bits,
-        pixelformat="420" if picture.subsampled and not lossless else "444",
+        pixelformat="400" if first.is_grey else "420" if picture.subsampled and not lossless else "444",
         numthreads=max(options.threads, 2),  # libaom's pixels are the same on any number of threads but one.
         **(_UNSPECIFIED_CODES if first.metadata.icc else _SRGB_CODES),  # type: ignore[arg-type]
     )

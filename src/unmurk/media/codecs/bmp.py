@@ -3,17 +3,15 @@
 import io
 import struct
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
+from PIL.BmpImagePlugin import BmpImageFile
 
 from unmurk.media.codec import WriteOptions
 from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Metadata
 from unmurk.media.picture import Frame, Picture
-
-if TYPE_CHECKING:
-    from PIL.BmpImagePlugin import BmpImageFile
 
 _FILE_HEADER = struct.Struct("<2sI4xI")
 _V5_HEADER = struct.Struct("<IiiHHIIiiI4x4I4s48xIII4x")
@@ -39,9 +37,7 @@ class Reader:
         return Picture([Frame(np.atleast_3d(np.asarray(self._image.convert(mode))), self._metadata)])
 
 
-def _opened(data: bytes) -> "BmpImageFile":
-    from PIL.BmpImagePlugin import BmpImageFile
-
+def _opened(data: bytes) -> BmpImageFile:
     return BmpImageFile(io.BytesIO(data))  # `Image.open` has a lower limit on pixels than ours.
 
 

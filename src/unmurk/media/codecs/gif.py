@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from PIL import GifImagePlugin, Image
+from PIL.GifImagePlugin import GifImageFile
 
 from unmurk.media.animation import Disposal, Patch, check_on_canvas, composited
 from unmurk.media.codec import WriteOptions
@@ -71,8 +73,6 @@ class Reader:
         return Picture(frames, "animation", plays=(repeats and repeats + 1) if self._extension(*_LOOP) else 1)
 
     def _patches(self) -> Iterator[Patch]:
-        from PIL.GifImagePlugin import GifImageFile
-
         for image, (flags, _, _, transparent) in self._images:
             head = _SIGNATURE + image[5:9] + self._header[10:] + _CONTROL + bytes([flags & 1, 0, 0, transparent, 0])
             alone = GifImageFile(io.BytesIO(head + _IMAGE + bytes(4) + image[5:] + _END))
@@ -99,8 +99,6 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
 
 
 def _image_block(frame: Frame) -> bytes:
-    from PIL import GifImagePlugin, Image
-
     image = Image.fromarray(np.ascontiguousarray(frame.pixels[..., :3])).quantize(256 - frame.has_alpha)
     palette = bytes(image.getpalette() or ()).ljust(3 * 256, b"\0")
     if frame.has_alpha:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 
 from unmurk.errors import UnmurkError
 from unmurk.media.contents import Contents
@@ -24,8 +25,6 @@ class Reader:
 
     def decode(self) -> Picture:
         """libheif turns the pixels upright, so that is how every program has them."""
-        import pi_heif
-
         picture = Picture([], lossless=False)
         for number, properties in self._pictures.items():
             heif.refuse_hdr(properties)

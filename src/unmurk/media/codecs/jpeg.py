@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 
 from unmurk.media import colour
@@ -14,6 +15,7 @@ from unmurk.media.contents import Contents
 from unmurk.media.metadata import Block, exif
 from unmurk.media.picture import Frame, Picture, upright_size
 from unmurk.media.samples import as_depth
+from unmurk.media.strict_jpeg import decode
 from unmurk.media.structures import jpeg as segments
 
 MIN_QUALITY = 90  # Restoring brings out detail that the source's own quality may be too coarse for.
@@ -33,8 +35,6 @@ class _View:
         self.subsampled = self.channels == 3 and frame[7::3] == b"\x22\x11\x11"
 
     def decode(self) -> Frame:
-        from unmurk.media.strict_jpeg import decode
-
         pixels = decode(self.data, self.channels)
         pixels = as_depth(pixels, pixels.dtype, self.bits)
         if self.channels != 4:
@@ -83,8 +83,6 @@ def _views(data: bytes) -> list[_View]:
 
 
 def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
-    import imagecodecs
-
     level = options.quality or max(picture.quality or _LOSSLESS_SOURCE_QUALITY, MIN_QUALITY)
     views: list[tuple[bytes, segments.Buffer]] = []
     for frame in picture.frames:
@@ -126,8 +124,6 @@ def _tables(header: list[Block]) -> tuple[tuple[int, ...], ...]:
 
 @cache
 def _tables_at(quality: int) -> tuple[tuple[int, ...], ...]:
-    import imagecodecs
-
     return _tables(segments.header(bytes(imagecodecs.jpeg8_encode(np.zeros((1, 1, 3), np.uint8), quality)))[0])
 
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 
 from unmurk.media import colour
@@ -86,8 +87,6 @@ class Reader:
 
     def _decoded(self, size: bytes, data: list[Block]) -> np.ndarray:
         """libpng gets a file of these pixels alone. Pillow would cut 16 bits to 8."""
-        import imagecodecs
-
         palette = [(kind, self._first[kind]) for kind in (b"PLTE", b"tRNS") if kind in self._first]
         header = (b"IHDR", size + self._first[b"IHDR"][8:])
         return np.atleast_3d(imagecodecs.png_decode(b"".join(_pieces([header, *palette, *data]))))
@@ -115,8 +114,6 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
 
 def _compressed(pixels: np.ndarray) -> bytes:
     """Each row as its difference from the row above, through libdeflate, which takes half the time of libpng."""
-    import imagecodecs
-
     rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)
     filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0]
@@ -154,8 +151,6 @@ def _chunks(data: bytes) -> tuple[list[Block], Contents]:
 
 
 def _checksum(kind: bytes, content: bytes) -> bytes:
-    import imagecodecs
-
     return imagecodecs.deflate_crc32(content, zlib.crc32(kind)).to_bytes(4)
 
 

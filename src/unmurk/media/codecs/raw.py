@@ -1,10 +1,12 @@
 """Camera RAW, developed to 16-bit sRGB as the camera exposed it."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 from unmurk.errors import UnmurkError, needs_extra
 from unmurk.media import colour
@@ -12,6 +14,9 @@ from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Metadata, exif, ifd
 from unmurk.media.picture import Frame, Picture, check_size
 from unmurk.media.structures import jpeg, tiff
+
+with needs_extra("raw"):
+    import rawpy
 
 _SRGB_CURVE = (2.4, 12.92)
 _JPEG_XL, _CORRECTIONS = 52546, 51009
@@ -21,9 +26,6 @@ _DNG_TAGS = {33421, 33422, *range(50706, 51200)} - {50740}  # Without the maker'
 
 class Reader:
     def __init__(self, path: Path) -> None:
-        with needs_extra("raw"):
-            import rawpy
-
         self._data = path.read_bytes()
         try:
             self._raw = rawpy.imread(io.BytesIO(_without_jpeg_xl(self._data)))
@@ -39,8 +41,6 @@ class Reader:
         return found if self._metadata.exif else found | {Part("any EXIF, which cannot be read from this kind of RAW")}
 
     def decode(self) -> Picture:
-        from concurrent.futures import ThreadPoolExecutor
-
         # OpenMP keeps a team of threads for each thread that uses it, and a forked child would wait for them for ever.
         with self._raw as raw, ThreadPoolExecutor(1) as short_lived:
             options = {"use_camera_wb": True, "no_auto_bright": True, "output_bps": 16, "gamma": _SRGB_CURVE}
@@ -50,8 +50,6 @@ class Reader:
 
     def _read_metadata(self) -> tuple[ifd.Directory, Metadata]:
         """Most RAW files have TIFF's tags. The others may have EXIF in their JPEG preview."""
-        import rawpy
-
         tags = ifd.from_block(self._data)
         found = tiff.read_metadata(tags, ifd.byte_order(self._data))
         if not found.exif:
@@ -81,8 +79,6 @@ def _without_jpeg_xl(data: bytes) -> bytes:
             "DNGs in lossy JPEG XL, with floats or with corrections to apply, are not supported",
             "convert it to an uncompressed DNG, or export it as TIFF",
         )
-    import tifffile
-
     check_size([(ifd.number(own, tiff.WIDTH), ifd.number(own, tiff.HEIGHT))])
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         file.filehandle.seek(offset)

@@ -2,12 +2,16 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
+import tifffile
+from tifffile import TiffPage
 
 from unmurk.engine.pixels import white
 from unmurk.errors import UnmurkError
@@ -19,10 +23,8 @@ from unmurk.media.metadata.ifd import Directory
 from unmurk.media.picture import Frame, Picture, check_size, truncated, upright_size
 from unmurk.media.raster import Raster, colour_bands
 from unmurk.media.samples import as_depth, unpremultiplied
+from unmurk.media.strict_jpeg import decode
 from unmurk.media.structures import jpeg, tiff
-
-if TYPE_CHECKING:
-    from tifffile import TiffPage
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _MASK, _CMYK = range(6)  # Photometric interpretations.
 _UNSPECIFIED, _PREMULTIPLIED_ALPHA, _ALPHA = range(3)  # Extra samples.
@@ -58,8 +60,6 @@ class Reader:
         return found | {Part("overviews")} if self._had_overviews else found
 
     def decode(self) -> Picture:
-        import tifffile
-
         frames = []
         with tifffile.TiffFile(self._path) as file:
             for offset, tags in self._pages.items():
@@ -69,7 +69,7 @@ class Reader:
                 frames[-1].orientation, frames[-1].stored = _orientation(tags), self._stored(page, tags)
         return Picture(frames)
 
-    def _stored(self, page: "TiffPage", tags: Directory) -> tiff.StoredPage | None:
+    def _stored(self, page: TiffPage, tags: Directory) -> tiff.StoredPage | None:
         if page.compression not in (*_PLAIN, _JPEG):
             return None
         kept = {*exif.STORAGE - _NOT_LAYOUT, tiff.ICC}  # The profile too, since a CMYK frame has lost its own.
@@ -85,11 +85,11 @@ def _orientation(tags: Directory) -> int:
     return turn if (turn := ifd.number(tags, exif.ORIENTATION)) in range(1, 9) else 1
 
 
-def _extents(page: "TiffPage") -> list[tuple[int, int]]:
+def _extents(page: TiffPage) -> list[tuple[int, int]]:
     return list(zip(page.dataoffsets, page.databytecounts, strict=False))
 
 
-def _samples(page: "TiffPage", tags: Directory) -> np.ndarray:
+def _samples(page: TiffPage, tags: Directory) -> np.ndarray:
     """Height x width x bands."""
     if page.photometric not in range(6) and page.compression not in (_JPEG, _OLD_JPEG):
         name = getattr(page.photometric, "name", page.photometric)
@@ -107,10 +107,8 @@ def _samples(page: "TiffPage", tags: Directory) -> np.ndarray:
     return np.moveaxis(page.asarray().reshape(planes, height, width, bands), 0, 2).reshape(height, width, -1)
 
 
-def _check_segments(page: "TiffPage", *, is_map: bool) -> None:
+def _check_segments(page: TiffPage, *, is_map: bool) -> None:
     """tifffile makes up the strips that are missing, and its JPEG decoder what is missing from a strip."""
-    from unmurk.media.strict_jpeg import decode
-
     extents, file = _extents(page), page.parent.filehandle
     if any(offset + size > file.size for offset, size in extents):
         raise truncated()
@@ -124,7 +122,7 @@ def _check_segments(page: "TiffPage", *, is_map: bool) -> None:
             decode(tables + file.read(size)[len(jpeg.START) :], page.shaped[-1])
 
 
-def _frame(page: "TiffPage", samples: np.ndarray, metadata: Metadata) -> Frame:
+def _frame(page: TiffPage, samples: np.ndarray, metadata: Metadata) -> Frame:
     photometric, extras = page.photometric, tuple(map(int, page.extrasamples))
     if photometric == _PALETTE:
         palette = np.asarray(page.colormap).T
@@ -214,8 +212,6 @@ def _encoded(frame: Frame, order: ifd.Order, threads: int) -> tuple[Directory, I
     longs = {tiff.WIDTH: width, tiff.HEIGHT: height, tiff.ROWS_PER_STRIP: rows}
 
     def compressed(top: int) -> bytes:
-        import imagecodecs
-
         original = samples[top : top + rows]
         strip = original.copy()
         if not is_float:
@@ -223,8 +219,6 @@ def _encoded(frame: Frame, order: ifd.Order, threads: int) -> tuple[Directory, I
         return bytes(imagecodecs.deflate_encode(strip if order == sys.byteorder else strip.byteswap(), 2))
 
     def strips() -> Iterator[bytes]:
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(compressed, range(0, height, rows))
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from PIL import Image
+from PIL.WebPImagePlugin import WebPImageFile
 
 from unmurk.media.codec import WriteOptions
 from unmurk.media.contents import Contents, Part, label
@@ -47,8 +49,6 @@ class Reader:
         return Picture(frames, "animation", plays, lossless=b"VP8 " not in self._kinds)
 
     def _pixels(self) -> Iterator[np.ndarray]:
-        from PIL.WebPImagePlugin import WebPImageFile
-
         image = WebPImageFile(io.BytesIO(self._data))
         for index in range(image.n_frames):
             image.seek(index)
@@ -74,8 +74,6 @@ def _read_metadata(chunks: dict[bytes, bytes]) -> Metadata:
 
 def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
     """Frames are joined here, because libwebp would merge equal ones."""
-    from PIL import Image
-
     first = picture.frames[0]
     lossless = picture.lossless and not options.quality
     level = _LOSSLESS_EFFORT if lossless else options.quality or max(picture.quality, QUALITY)
