@@ -18,6 +18,10 @@ from PIL import Image
 SECRET = "only-for-these-tests"
 
 
+def is_record(path):
+    return path.parent.name == ".unmurk" and path.suffix == ".json"
+
+
 @pytest.fixture
 def here(tmp_path, monkeypatch):
     """An empty working directory."""
@@ -70,10 +74,10 @@ def clip(here, dark_photo):
 
 @pytest.fixture(scope="session")
 def contents():
-    """Every file under a folder, hidden ones too, by its relative name."""
+    """Every file under a folder, by its relative name. Hidden ones count, apart from whole records."""
 
     def read(folder):
-        files = (path for path in Path(folder).rglob("*") if path.is_file())
+        files = (path for path in Path(folder).rglob("*") if path.is_file() and not is_record(path))
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
     return read
@@ -209,10 +213,12 @@ def bucket(s3_server, monkeypatch):
 
 @pytest.fixture(scope="session")
 def objects(s3_server):
-    """Every object under a URL, by its relative key."""
+    """Every object under a URL but the records, by its relative key."""
 
     def read(url):
         prefix = url.removeprefix("s3://") + "/"
-        return {key.removeprefix(prefix): s3_server.cat_file(key) for key in s3_server.find(url)}
+        return {
+            key.removeprefix(prefix): s3_server.cat_file(key) for key in s3_server.find(url) if not is_record(Path(key))
+        }
 
     return read

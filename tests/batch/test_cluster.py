@@ -17,9 +17,10 @@ import pytest
 from PIL import Image
 
 import unmurk
-from unmurk.atomic import atomic_write
-from unmurk.batch.jobs import Job, Settings
+from unmurk.batch.jobs import Job
 from unmurk.batch.storage import locate
+from unmurk.files import FileOptions
+from unmurk.settings import Settings
 
 pytest.importorskip("ray")
 psutil = pytest.importorskip("psutil")
@@ -33,6 +34,7 @@ def cluster(no_cloud):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_AUTH_MODE", "token")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(16))
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "faults"), prepend=os.pathsep)
         command = [sys.executable, Path(__file__).with_name("two_nodes.py")]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd="/") as process:
             yield Cluster(process.stdout.readline().strip(), psutil.Process(process.pid))
@@ -64,6 +66,18 @@ def test_a_cluster_gives_the_results_and_the_report_of_a_local_run(
     assert contents("out") == contents("local")
 
 
+def test_a_file_that_crashes_its_decoder_stops_only_itself_and_is_named(cluster, pictures, enhance, contents):
+    pictures(*MANY[:5], "in/bad.jpg")
+    Path("in/bad.jpg").write_bytes(Path("in/bad.jpg").read_bytes() + b"FAULT crash pixels")
+    result = enhance("in", "-o", "out", "--ray", cluster.address)
+    assert (result.returncode, result.statuses) == (1, dict.fromkeys(MANY[:5], "restored") | {"in/bad.jpg": "failed"})
+    assert "crash" in result.lines["in/bad.jpg"]["reason"]
+    assert contents("out").keys() == contents("in").keys() - {"bad.jpg"}
+
+    # The records that the nodes wrote serve a run on this machine.
+    assert enhance("in", "-o", "out").statuses == dict.fromkeys(MANY[:5], "skipped") | {"in/bad.jpg": "failed"}
+
+
 @contextmanager
 def stalling(cluster, output):
     """Hold the lock on `output`, which stalls the worker that takes it. Yields a function that finds that worker."""
@@ -71,12 +85,12 @@ def stalling(cluster, output):
     def worker():
         for actor in actors_under(cluster.process):
             with suppress(psutil.Error):
-                if str(partial.resolve()) in [file.path for file in actor.open_files()]:
+                if str(staging.with_suffix(".lock").resolve()) in [file.path for file in actor.open_files()]:
                     return actor
 
-    with atomic_write(output) as partial:
+    Path(output).parent.mkdir(parents=True, exist_ok=True)
+    with locate(output).staging() as staging:
         yield worker
-    Path(output).unlink()
 
 
 def test_a_killed_worker_and_a_killed_driver_lose_nothing(
@@ -128,7 +142,9 @@ def test_a_worker_that_cannot_see_the_output_folder_does_not_make_its_own(pictur
     from unmurk.batch.actors import Restore
 
     pictures("a.jpg")
-    (outcome,) = Restore(Settings(), {}, attempts=None)._run([Job(locate("a.jpg"), locate("unshared/a.jpg"))])
+    (outcome,) = Restore(Settings(), FileOptions(), {}, attempts=None)._run(
+        [Job(locate("a.jpg"), locate("unshared/a.jpg"))]
+    )
     assert "a worker cannot see unshared" in outcome.reason
     assert not Path("unshared").exists()
 
@@ -158,17 +174,20 @@ def test_a_local_cluster_is_private_and_ends_with_the_run(pictures, enhance, sta
     enhance("in", "-o", "local")
     driver = start_enhance("in", "-o", "out", "--ray", "local")
     root, processes, commands, hosts = psutil.Process(driver.pid), set(), set(), set()
+    configured = set()
     while driver.poll() is None:
         with suppress(psutil.Error):
             for process in [root, *root.children(recursive=True)]:
                 processes.add(process)
                 commands.update(Path(word).name for word in process.cmdline())
+                if any(word.endswith("dashboard.py") for word in process.cmdline()) and not configured:
+                    configured.add(Path(process.environ()["HOME"], "ray_bootstrap_config.yaml").is_file())
                 hosts |= {end.ip for link in process.net_connections() for end in (link.laddr, link.raddr) if end}
         time.sleep(0.3)
     assert (driver.returncode, contents("out")) == (0, contents("local"))
     assert {host.removeprefix("::ffff:") for host in hosts} == {"127.0.0.1"}
     assert "raylet" in commands
-    assert "dashboard.py" not in commands  # The process that reports usage.
+    assert configured == {True}  # Or Ray would ask the clouds where it runs.
     assert not psutil.wait_procs(processes, timeout=30)[1]
 
 

@@ -53,11 +53,11 @@ def test_a_mixed_folder_is_reported_file_by_file_and_resumed(pictures, enhance, 
     assert written.keys() == {"dark.jpg", "deep/er/dark.png", "fine.jpg"}
     assert written["fine.jpg"] == before["fine.jpg"]
 
-    second = enhance("in", "-o", "out", "--strength", "0.5")
+    second = enhance("in", "-o", "out")
     assert second.statuses == dict.fromkeys(first.statuses, "skipped") | failed
     assert contents("out") == written
 
-    third = enhance("in", "-o", "out", "--strength", "0.5", "--overwrite")
+    third = enhance("in", "-o", "out", "--strength", "0.5")
     assert third.statuses == first.statuses
     assert contents("out")["dark.jpg"] != written["dark.jpg"]
     assert contents("in") == before
@@ -72,10 +72,11 @@ def test_a_picture_comes_out_the_same_alone_and_among_others(pictures, enhance, 
 
 def test_a_later_comparison_leaves_the_result_as_it_is(pictures, enhance):
     pictures("a.png")
-    Path("a_unmurk.png").write_bytes(b"edited since")
+    enhance("a.png")
+    before = Path("a_unmurk.png").stat()
     line = enhance("a.png", "--compare").lines["a.png"]
     assert (line["status"], line["comparison"]) == ("skipped", "a_unmurk_compare.jpg")
-    assert Path("a_unmurk.png").read_bytes() == b"edited since"
+    assert Path("a_unmurk.png").stat().st_ctime_ns == before.st_ctime_ns
     assert Image.open("a_unmurk_compare.jpg").width >= 2 * Image.open("a.png").width
 
 
@@ -95,10 +96,36 @@ def test_any_name_is_restored_and_shown_as_text(pictures, run_unmurk, enhance):
     assert len(shown.splitlines()) == len(names) + 1
 
 
+HOSTILE = "\x1b]0;title\x07\x9b2J\u202e"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["enhance", f"{HOSTILE}.jpg"],
+        ["enhance", "a.jpg", "-o", f"{HOSTILE}.pdf"],
+        ["enhance", f"--{HOSTILE}.jpg"],
+        ["enhance", "a.jpg", "--preset", HOSTILE],
+        ["evaluate", ".", HOSTILE],
+        ["evaluate", "set", "--baseline", "input"],
+    ],
+)
+def test_no_message_lets_a_name_act_on_the_terminal(pictures, run_unmurk, arguments):
+    pictures("a.jpg", f"set/low/{HOSTILE}.png", f"set/high/{HOSTILE}.png", f"set/high/spare{HOSTILE}.png")
+    result = run_unmurk(*arguments)
+    shown = result.stdout + result.stderr
+    assert "\\x1b]0;title\\x07" in shown
+    assert not set(shown) & set("\x1b\x07\x9b\u202e")
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
         [],
+        ["a.jpg", "--copy-others"],
+        ["a.jpg", "-o", "out", "--copy-others", "--strip-metadata"],
+        ["a.jpg", "--task", "haze", "--model", "dark"],
+        ["a.jpg", "--mask", "absent.png"],
         ["a.jpg", "--task", "fog"],
         ["a.jpg", "--strength", "2"],
         ["a.jpg", "--ray", "nonsense"],
@@ -128,7 +155,7 @@ def test_a_stopped_run_is_finished_by_the_next(pictures, start_enhance, enhance,
 
     assert enhance("in", "-o", "out").statuses == {name: "skipped" if name in done else "restored" for name in MANY}
     assert contents("out").keys() == contents("in").keys()
-    assert all(brightness(path) > 2 * dark_photo.mean() for path in Path("out").iterdir())
+    assert all(brightness(path) > 2 * dark_photo.mean() for path in Path("out").glob("*.png"))
 
 
 def test_a_write_that_fails_half_way_leaves_nothing_and_is_redone(pictures, enhance, contents, dark_photo):
@@ -189,7 +216,7 @@ def test_options_for_pictures_reach_the_encoder(here, enhance, dark_photo):
 def test_ctrl_c_drops_the_clip_under_way(clip, start_enhance, contents, wait_until):
     clip("long.mp4", frames=3000)
     process = start_enhance("long.mp4", "-o", "out")
-    wait_until(lambda: contents("out"))
+    wait_until(lambda: list(Path("out").glob(".*.part/.*.part")))
     process.send_signal(signal.SIGINT)
     assert (process.wait(60), process.stdout.read(), contents("out")) == (130, "", {})
 

@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 
 from unmurk.batch.jobs import Job
 from unmurk.batch.plan import Planner
+from unmurk.batch.selection import Selection
+from unmurk.batch.storage.local import LocalPath, windows_name
 from unmurk.errors import UsageError
 from unmurk.files import FileOptions
+from unmurk.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -24,7 +27,7 @@ def touch(*names):
 
 
 def steps(*inputs, output=None, **options):
-    return list(Planner(inputs, output, FileOptions(), **options).steps())
+    return list(Planner(inputs, output, Settings(), FileOptions(), **options))
 
 
 def plan(*inputs, **options):
@@ -58,8 +61,7 @@ def test_results_beside_their_inputs_are_not_inputs_of_the_next_run():
     assert plan("in") == {"in/a.jpg": "in/a_unmurk.jpg"}
     touch("in/a_unmurk.jpg", "in/a_unmurk_compare.jpg")
     everything = ["in/a.jpg", "in/a_unmurk.jpg", "in/a_unmurk_compare.jpg"]
-    assert plan("in") == plan(*everything) == dict.fromkeys(everything, "skipped")
-    assert plan("in", overwrite=True)["in/a.jpg"] == "in/a_unmurk.jpg"
+    assert plan("in") == plan(*everything) == dict.fromkeys(everything, "skipped") | {"in/a.jpg": "in/a_unmurk.jpg"}
 
 
 def test_a_result_named_by_itself_is_an_input():
@@ -124,12 +126,6 @@ def test_a_missing_input_fails_and_the_others_go_on():
     assert plan("a.jpg", "gone.jpg") == {"a.jpg": "a_unmurk.jpg", "gone.jpg": "failed"}
 
 
-def test_an_existing_output_is_redone_only_on_request():
-    touch("in/a.jpg", "out/a.jpg")
-    assert plan("in", output="out") == {"in/a.jpg": "skipped"}
-    assert plan("in", output="out", overwrite=True) == {"in/a.jpg": "out/a.jpg"}
-
-
 @pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
 def test_a_link_to_the_input_is_no_output(here, link, overwrite):
@@ -152,11 +148,6 @@ def test_inputs_inside_the_output_are_kept():
     }
 
 
-def test_a_comparison_never_replaces_an_input():
-    touch("a.jpg", "a_unmurk_compare.jpg")
-    assert plan("a.jpg", "a_unmurk_compare.jpg", compare=True, overwrite=True)["a.jpg"] == "failed"
-
-
 def test_an_output_inside_the_input_is_not_entered_and_can_be_redone():
     touch("in/a.jpg")
     assert plan("in", output="in/out") == {"in/a.jpg": "in/out/a.jpg", "in/out": "skipped"}
@@ -165,27 +156,15 @@ def test_an_output_inside_the_input_is_not_entered_and_can_be_redone():
     assert plan("in", output="elsewhere") == {"in/a.jpg": "elsewhere/a.jpg", "in/out": "skipped"}
 
 
-def test_originals_in_a_folder_chosen_as_the_output_are_kept():
-    touch("in/a.jpg", "in/old/a.jpg")
-    assert plan("in", output="in/old")["in/a.jpg"] == "skipped"
-    assert plan("in", output="in/old", overwrite=True)["in/a.jpg"] == "failed"
-
-
-def test_a_wildcard_that_catches_the_output_folder_still_resumes():
+def test_a_wildcard_that_catches_the_output_folder_does_not_make_it_an_input():
     touch("a.jpg", "b.jpg", "out/a.jpg")
-    assert plan("a.jpg", "b.jpg", "out", output="out") == {"a.jpg": "skipped", "b.jpg": "out/b.jpg", "out": "skipped"}
+    assert plan("a.jpg", "b.jpg", "out", output="out") == {"a.jpg": "out/a.jpg", "b.jpg": "out/b.jpg", "out": "skipped"}
 
 
 def test_output_folders_linked_to_each_other_are_used_once():
     touch("in/x/a.jpg", "in/y/a.jpg", "out/x/other.txt")
     Path("out/y").symlink_to("x")
     assert plan("in", output="out") == {"in/x/a.jpg": "out/x/a.jpg", "in/y/a.jpg": "failed"}
-
-
-def test_a_missing_comparison_is_made_without_redoing_the_result():
-    touch("a.jpg", "a_unmurk.jpg")
-    (job,) = steps("a.jpg", compare=True)
-    assert (job.keep_target, str(job.comparison)) == (True, "a_unmurk_compare.jpg")
 
 
 @pytest.mark.parametrize(
@@ -222,13 +201,103 @@ def test_wrong_usage_is_refused_before_anything_is_written(inputs, output, messa
     Path("link").symlink_to("in")
     before = set(Path().rglob("*"))
     with pytest.raises(UsageError, match=message):
-        Planner(inputs, output, FileOptions())
+        Planner(inputs, output, Settings(), FileOptions())
     assert set(Path().rglob("*")) == before
 
 
 def test_a_file_url_is_a_path(here):
     touch("my photos/a.jpg")
     assert plan((here / "my photos").as_uri(), output="out") == {str(here / "my photos/a.jpg"): "out/a.jpg"}
+
+
+@pytest.mark.parametrize("unreached", ["in/out", "in/.hidden", "in/x/A.photoslibrary/originals"])
+def test_a_named_input_counts_even_where_a_named_folder_around_it_is_not_entered(unreached):
+    touch("in/a.jpg", "in/out/.unmurk-results", f"{unreached}/mine.jpg", "in/.dot.jpg")
+    assert plan("in", f"{unreached}/mine.jpg", output="new")[f"{unreached}/mine.jpg"] == "new/mine.jpg"
+    assert any(isinstance(step, Job) and step.source.name == "mine.jpg" for step in steps("in", unreached, output="b"))
+    assert any(isinstance(step, Job) and step.source.name == ".dot.jpg" for step in steps("in", "in/.dot.jpg"))
+
+
+OFF_LIMITS = [
+    "Photos Library.photoslibrary/originals/a.jpg",
+    "Lightroom Catalog Previews.lrdata/0/a.jpg",
+    "$RECYCLE.BIN/S-1-5/a.jpg",
+    "$Recycle.Bin/a.jpg",
+    "RECYCLER/a.jpg",
+    "#recycle/a.jpg",
+    "@eaDir/a.jpg/SYNOPHOTO_THUMB_XL.jpg",
+    "System Volume Information/a.jpg",
+    "lost+found/a.jpg",
+    "Preview.app/Contents/a.png",
+    "Windows/System32/a.png",
+    "AppData/Roaming/a.png",
+    "Library/Application Support/a.png",
+]
+
+
+@pytest.mark.parametrize("output", [None, "out"])
+@pytest.mark.parametrize("by_wildcard", [False, True])
+def test_runs_stay_out_of_libraries_bins_and_system_folders(output, by_wildcard):
+    touch(*(f"in/{name}" for name in OFF_LIMITS))
+    planned = plan(*(map(str, Path("in").iterdir()) if by_wildcard else ["in"]), output=output)
+    assert planned == {f"in/{Path(name).parts[0]}": "skipped" for name in OFF_LIMITS}
+
+
+def test_albums_with_the_names_of_system_folders_are_entered():
+    albums = [f"in/{name}/a.jpg" for name in ("Windows", "Library", "Recycled", "Trash", "dev", "System")]
+    touch(*albums)
+    assert plan("in", output="out") == {name: name.replace("in/", "out/") for name in albums}
+
+
+def test_a_library_named_alone_is_read_but_never_written_into():
+    touch("A.photoslibrary/originals/a.jpg", "b.jpg")
+    before = set(Path("A.photoslibrary").rglob("*"))
+    assert plan("A.photoslibrary", output="out") == {"A.photoslibrary/originals/a.jpg": "out/originals/a.jpg"}
+    assert (
+        plan("A.photoslibrary")
+        == plan("A.photoslibrary/originals/a.jpg")
+        == {"A.photoslibrary/originals/a.jpg": "failed"}
+    )
+    assert plan("b.jpg", output="A.photoslibrary/new") == {"b.jpg": "failed"}
+    assert set(Path("A.photoslibrary").rglob("*")) == before
+
+
+TREE = ["raw/a.jpg", "raw/b.PNG", "raw/x/masks/c.png", "raw/x/raw_d.jpg", "raw/x/masks/deep/e.png"]
+
+
+@pytest.mark.parametrize(
+    ("include", "exclude", "expected"),
+    [
+        (["*.png"], [], "bce"),
+        (["*.png", "a.*"], ["masks"], "ab"),
+        ([], ["masks/"], "abd"),
+        ([], ["masks/*.png"], "abde"),
+        ([], ["**/masks/**/*.png"], "abd"),
+        ([], ["./raw/x"], "ab"),
+        ([], ["raw*"], "abce"),
+        (["[ab].???"], [""], "ab"),
+    ],
+)
+def test_patterns_choose_files_by_name_folder_or_path(include, exclude, expected):
+    touch(*TREE)
+    jobs = [step for step in steps("raw", selection=Selection(include, exclude)) if isinstance(step, Job)]
+    assert sorted(job.source.name[-5] for job in jobs) == list(expected)
+
+
+def test_a_selection_changes_no_name():
+    touch("in/a.heic", "in/a.tif")
+    assert plan("in", output="out", selection=Selection(["*.heic"]))["in/a.heic"] == "out/a_heic.tif"
+
+
+def test_keys_that_would_leave_the_output_folder_on_windows_are_renamed(monkeypatch):
+    touch(r"in/a\..\..\b.jpg", "in/D:b.jpg", "in/D_b.jpg", "in/12:30./c.jpg")
+    monkeypatch.setattr(LocalPath, "legal_name", lambda self, name: windows_name(name))
+    assert set(plan("in", output="out").values()) == {
+        "out/a_.._.._b.jpg",
+        "out/D_b.jpg",
+        "out/D_b_2.jpg",
+        "out/12_30_/c.jpg",
+    }
 
 
 paths = st.builds(
@@ -253,4 +322,4 @@ def test_every_input_gets_outputs_of_its_own_whatever_the_order(names, name_file
         keys = {(str(place.parent) if beside else str(place.parent).lower(), place.name.lower()) for place in outputs}
         assert len(keys) == len(outputs)
         assert set(steps(*random.sample(inputs, len(inputs)), **options)) == set(jobs)
-        assert Planner(inputs, options["output"], FileOptions()).count() == len(jobs)
+        assert Planner(inputs, options["output"], Settings(), FileOptions()).count() == len(jobs)

@@ -1,9 +1,11 @@
 import time
 
-from unmurk.batch.jobs import Job, Settings
+from unmurk.batch.jobs import Job
 from unmurk.batch.report import Reporter
 from unmurk.batch.runner import SPARE_THREADS, Runner
 from unmurk.batch.storage import locate
+from unmurk.files import FileOptions
+from unmurk.settings import Settings
 
 
 def jobs_for(names):
@@ -18,7 +20,7 @@ def test_jobs_are_drawn_only_a_few_ahead(here):
             ahead.append(drawn - len(outcomes))
             yield job
 
-    Runner(Settings(), cores=2).run(jobs(), outcomes.append)
+    Runner(Settings(), FileOptions(), cores=2).run(jobs(), outcomes.append)
     assert len(outcomes) == 200
     assert max(ahead) <= 2 * (2 + SPARE_THREADS)
 

@@ -2,10 +2,21 @@
 
 import select
 import socket
+import subprocess
+import sys
 
 import pytest
 
 NAMES = ["a.jpg", "deep/er/b [1]*.png", "deep/c d+é%20.jpg"]
+JOBS = """
+import sys
+from unmurk import Settings
+from unmurk.batch.jobs import jobs_among
+from unmurk.batch.plan import Planner
+from unmurk.files import FileOptions
+for job in jobs_among(Planner([sys.argv[1]], sys.argv[2], Settings(), FileOptions()), lambda outcome: None):
+    print(job.source.name)
+"""
 
 
 def test_a_bucket_gives_the_results_and_the_report_of_a_folder(pictures, enhance, contents, s3_server, bucket, objects):
@@ -43,13 +54,30 @@ def test_an_input_object_is_never_overwritten(enhance, encoded, s3_server, bucke
 
 
 def test_listings_longer_than_a_page_are_read_to_the_end(enhance, encoded, s3_server, bucket):
-    names = [f"{number:04}.jpg" for number in range(1030)]
-    s3_server.pipe({f"{bucket}/{folder}/{name}": b"" for folder in ("in", "out") for name in names}, batch_size=8)
+    names = [f"{number:04}.txt" for number in range(1030)]
+    s3_server.pipe({f"{bucket}/in/{name}": b"" for name in names}, batch_size=8)
     s3_server.pipe_file(f"{bucket}/in/last.jpg", encoded("a.jpg"))
     result = enhance(f"{bucket}/in", "-o", f"{bucket}/out")
     assert result.statuses == {f"{bucket}/in/{name}": "skipped" for name in names} | {
         f"{bucket}/in/last.jpg": "restored"
     }
+
+
+@pytest.mark.parametrize("count", [3, 12])  # Few objects are asked for by name, and more by a listing.
+def test_a_rerun_on_a_bucket_redoes_what_is_outdated_and_keeps_what_is_not_ours(
+    enhance, encoded, s3_server, bucket, objects, count
+):
+    s3_server.pipe({f"{bucket}/in/{number}.jpg": encoded("a.jpg", number) for number in range(count)})
+    arguments = (f"{bucket}/in", "-o", f"{bucket}/out")
+    first = enhance(*arguments)
+    s3_server.pipe({f"{bucket}/in/0.jpg": encoded("a.jpg", 50), f"{bucket}/out/1.jpg": b"edited"})
+    before = objects(f"{bucket}/out")
+    second = enhance(*arguments)
+    changed = {f"{bucket}/in/0.jpg": "restored", f"{bucket}/in/1.jpg": "failed"}
+    assert (second.returncode, second.statuses) == (1, dict.fromkeys(first.statuses, "skipped") | changed)
+    assert [name for name, content in objects(f"{bucket}/out").items() if content != before[name]] == ["0.jpg"]
+    planned = subprocess.run([sys.executable, "-c", JOBS, *arguments[::2]], capture_output=True, text=True, check=True)
+    assert planned.stdout.split() == ["1.jpg"]  # No other object is downloaded again.
 
 
 @pytest.mark.parametrize("as_output", [False, True])

@@ -98,3 +98,12 @@ def test_clahe_matches_opencv(fine_photo):
 def test_known_scores_on_lol(shared_data, baseline, protocol, expected):
     rows = score_pairs(find_pairs(shared_data / "lolv1"), BASELINES[baseline], protocol)
     assert mean_scores(row.scores for row in rows)[:2] == pytest.approx(expected, rel=0.005)
+
+
+@pytest.mark.parametrize("option", ["--csv", "--html"])
+@pytest.mark.parametrize("name", ["high/cup.png", "link.csv"])
+def test_a_report_never_overwrites_a_picture(run_unmurk, pairs, option, name):
+    (pairs / "link.csv").hardlink_to(pairs / "high/cup.png")
+    before = (pairs / name).read_bytes()
+    done = run_unmurk("evaluate", pairs, "--baseline", "input", option, pairs / name)
+    assert (done.returncode, done.stdout, (pairs / name).read_bytes()) == (2, "", before)

@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 import ray
 
-from unmurk.batch.jobs import Job, Outcome, Settings, Status
+from unmurk import Enhancer
+from unmurk.batch.jobs import Job, Outcome, Status
 from unmurk.batch.runner import Runner
 from unmurk.batch.storage import Kind, LocalPath
+from unmurk.files import FileOptions
+from unmurk.settings import Settings
 
-# How often one file may take a worker down with it before it counts as failed.
+# How often an actor may die with one file in hand before the file counts as failed. Decoders run in a process below
+# the actor, so this is for what takes both down, as Ray does when a node runs out of memory.
 LIVES = 2
 
 
@@ -35,10 +39,10 @@ class Attempts:
 class Restore:
     """Answers each row, a numbered parcel of pickled jobs, with their outcomes in order."""
 
-    def __init__(self, settings: Settings, environment: Mapping[str, str], attempts: Any) -> None:
+    def __init__(self, settings: Settings, options: FileOptions, environment: Mapping[str, str], attempts: Any) -> None:
         os.environ.update(environment)
-        settings.enhancer()  # A model that this node cannot find ends the run, not each file.
-        self._runner = Runner(settings, cores=1)
+        Enhancer.from_settings(settings)  # A model that this node cannot find ends the run, not each file.
+        self._runner = Runner(settings, options, cores=1)
         self._attempts = attempts
 
     def __call__(self, rows: Mapping[str, np.ndarray]) -> dict[str, Any]:

@@ -2,16 +2,18 @@
 
 import os
 import pickle
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
 from unmurk.batch.connection import check_address, connected, native_log_muted
-from unmurk.batch.jobs import Job, Outcome, Report, Settings
-from unmurk.engine.models import SHIPPED, find_model
+from unmurk.batch.jobs import Job, Outcome, Report
+from unmurk.engine.mask import Mask
 from unmurk.errors import UnmurkError
-from unmurk.files import is_clip
+from unmurk.files import FileOptions, is_clip
+from unmurk.settings import Settings
 
 # Ray Data takes no generator, so the plan goes to it in waves. They are long enough to make a pool's start cheap.
 WAVE_PER_ACTOR = 1000
@@ -28,27 +30,35 @@ _S3_SETTINGS = (
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_S3",
     "AWS_DEFAULT_REGION",
+    "AWS_PROFILE",
     "AWS_EC2_METADATA_DISABLED",
     "FSSPEC_S3_ENDPOINT_URL",
 )
 
 
-def run_on_cluster(address: str, settings: Settings, jobs: Iterable[Job], report: Report) -> None:
-    """Do `jobs` on the cluster at `address`, or on a new one here if that is "local"."""
+def run_on_cluster(
+    address: str,
+    settings: Settings,
+    options: FileOptions,
+    jobs: Iterable[Job],
+    report: Report,
+    cores: int | None = None,
+) -> None:
+    """Do `jobs` on the cluster at `address`, or on a new one here if that is "local", with at most `cores` actors."""
     check_address(address)
     jobs = iter(jobs)
     if (first := next(jobs, None)) is None:
         return
     jobs = chain([first], jobs)
-    if settings.model and settings.model not in SHIPPED:
-        settings = replace(settings, model=str(find_model(settings.model).folder))
-    with connected(address):
+    if settings.mask is not None:  # It travels by value, so only the driver needs its file.
+        settings = replace(settings, mask=Mask.of(settings.mask))
+    with connected(address) as environment:
         while True:
-            actors = _room_for_actors(settings.device)
+            actors = min(_room_for_actors(settings.device), cores or sys.maxsize)
             wave = list(islice(jobs, max(SHORTEST_WAVE, WAVE_PER_ACTOR * actors)))
             if not wave:
                 return
-            _run_parcels(list(_parcels(wave, actors)), settings, actors, report)
+            _run_parcels(list(_parcels(wave, actors)), settings, options, environment, actors, report)
 
 
 def _room_for_actors(device: str) -> int:
@@ -71,7 +81,14 @@ def _parcels(wave: Sequence[Job], actors: int) -> Iterator[list[Job]]:
         start += size
 
 
-def _run_parcels(parcels: list[list[Job]], settings: Settings, actors: int, report: Report) -> None:
+def _run_parcels(
+    parcels: list[list[Job]],
+    settings: Settings,
+    options: FileOptions,
+    environment: dict[str, str],
+    actors: int,
+    report: Report,
+) -> None:
     import ray.data
     from ray.exceptions import RayError
 
@@ -86,7 +103,7 @@ def _run_parcels(parcels: list[list[Job]], settings: Settings, actors: int, repo
         for number, parcel in enumerate(parcels)
     ]
     uses_store = not all(job.is_local for parcel in parcels for job in parcel)
-    environment = {name: os.environ[name] for name in _S3_SETTINGS if uses_store and name in os.environ}
+    environment = environment | {name: os.environ[name] for name in _S3_SETTINGS if uses_store and name in os.environ}
     # Ray logs an error, once a process, when a restartable actor takes an argument from the object store, as all of
     # Ray Data's do. It is a false alarm while the argument is held. This actor sets it off where it can be muted.
     no_attempts = ray.put(Counter[str]())
@@ -94,7 +111,7 @@ def _run_parcels(parcels: list[list[Job]], settings: Settings, actors: int, repo
         attempts = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(Attempts).remote(no_attempts)
     answers = ray.data.from_items(rows, override_num_blocks=len(rows)).map_batches(
         Restore,
-        fn_constructor_args=(settings, environment, attempts),
+        fn_constructor_args=(settings, options, environment, attempts),
         batch_size=1,
         compute=ray.data.ActorPoolStrategy(size=min(actors, len(rows)), max_tasks_in_flight_per_actor=2),
         num_cpus=1,

@@ -3,12 +3,14 @@
 import logging
 import os
 import secrets
+import site
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from functools import partial
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
+from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import urlsplit
 
 from unmurk.engine.cores import usable_cores
@@ -45,7 +47,8 @@ def _speaks_grpc(link: socket.socket) -> bool:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[None]:
+def connected(address: str) -> Iterator[dict[str, str]]:
+    """Be the driver of the cluster at `address`. Yields the environment variables that its actors must set."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
         # Despite its name, this is Ray's switch on every system for listening on the loopback address alone.
@@ -59,23 +62,40 @@ def connected(address: str) -> Iterator[None]:
     for handler in logging.getLogger("ray.data").handlers:
         if handler.name == "console":
             handler.setLevel(logging.CRITICAL)
-    start = partial(ray.init, address, logging_level=logging.CRITICAL, log_to_driver=False)
-    try:
-        if address == "local":
-            # Even with no dashboard and usage reporting off, Ray starts a process whose only work is that reporting,
-            # and which first asks three cloud metadata addresses where it is. No setting prevents it.
-            with patch("ray._private.node.Node.start_api_server"):
-                start(num_cpus=usable_cores(), include_dashboard=False)
-        else:
-            start()
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        raise UnmurkError(f"cannot use the Ray cluster at {address}", " ".join(str(error).split())) from error
-    # Ray prints dead workers' tracebacks where the JSON lines go, up to its very end. Its logs have them too.
-    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
+    quiet: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+    with ExitStack() as held:
         try:
-            yield
-        finally:
-            ray.shutdown()
+            if address == "local":
+                with home_for_ray(Path(held.enter_context(TemporaryDirectory(prefix="unmurk-")))) as environment:
+                    ray.init(address, num_cpus=usable_cores(), include_dashboard=False, **quiet)
+            else:
+                environment = {}
+                ray.init(address, **quiet)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise UnmurkError(f"cannot use the Ray cluster at {address}", " ".join(str(error).split())) from error
+        # Ray prints dead workers' tracebacks where the JSON lines go, up to its very end. Its logs have them too.
+        held.enter_context(redirect_stdout(held.enter_context(Path(os.devnull).open("w"))))
+        held.callback(ray.shutdown)
+        yield environment
+
+
+@contextmanager
+def home_for_ray(folder: Path) -> Iterator[dict[str, str]]:
+    """Give the processes that start meanwhile `folder` as their home. Yields the variable that undoes this.
+
+    Even with usage reporting off, Ray asks three cloud metadata addresses where it is running, unless the home folder
+    has a cluster configuration that says so. The user's own home is not ours to put one in.
+    """
+    (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    name = "USERPROFILE" if sys.platform == "win32" else "HOME"
+    os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())  # Packages installed with --user stay in reach.
+    own = {name: os.environ[name]} if name in os.environ else {}
+    os.environ[name] = str(folder)
+    try:
+        yield own
+    finally:
+        del os.environ[name]
+        os.environ |= own
 
 
 @contextmanager

@@ -1,14 +1,16 @@
-"""The records of a run: its settings, one input's work, and what came of it."""
+"""One input's work, and what came of it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
-from unmurk import Enhancer
+import unmurk
 from unmurk.batch.storage import LocalPath, Location
 from unmurk.errors import UnmurkError
-from unmurk.files import FileOptions
+from unmurk.files import FileOptions, Restored
+
+UP_TO_DATE = "its output is up to date"
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,8 @@ class Settings:
     device: str = "auto"
     files: FileOptions = field(default_factory=FileOptions)
 
-    def enhancer(self, threads: int | None = None) -> Enhancer:
-        return Enhancer(self.task, self.strength, self.fast, self.model, self.device, threads)
+    def enhancer(self, threads: int | None = None) -> "unmurk.Enhancer":
+        return unmurk.Enhancer(self.task, self.strength, self.fast, self.model, self.device, threads)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,15 @@ class Job:
     source: Location
     target: Location
     comparison: Location | None = None
-    keep_target: bool = False  # The result exists, and only its comparison picture is wanted.
-    notes: tuple[str, ...] = ()
+    origin: str = ""  # For the record: a hash of where the source is.
+    options: str = ""  # For the record: a hash of the run's options and models.
+    overwrite: bool = False  # Write the outputs even if they are up to date, or other files are in the way.
+    among_inputs: bool = False  # What is in the way may be an original, so even `overwrite` replaces only results.
+    copies: bool = False  # The source is copied as it is.
+
+    @property
+    def outputs(self) -> list[Location]:
+        return [self.target, self.comparison] if self.comparison else [self.target]
 
     @property
     def is_local(self) -> bool:
@@ -46,6 +55,7 @@ class Job:
 class Status(StrEnum):
     RESTORED = "restored"
     UNCHANGED = "unchanged"  # Written, with the pixels that it had.
+    COPIED = "copied"
     SKIPPED = "skipped"
     FAILED = "failed"
 
@@ -59,15 +69,10 @@ class Outcome:
     reason: str | None = None
     target: Location | None = None
     comparison: Location | None = None
-    task: str | None = None
-    device: str | None = None
-    notes: tuple[str, ...] = ()
+    restored: Restored | None = None
 
 
-Step = Job | Outcome  # What planning yields: work to do, or an input that is already settled.
 Report = Callable[[Outcome], None]
-
-OUTPUT_EXISTS = "its output exists"
 
 
 def failure(source: Location, error: Exception) -> Outcome:
@@ -82,10 +87,10 @@ def failure(source: Location, error: Exception) -> Outcome:
     return Outcome(source, Status.FAILED, reason)
 
 
-def jobs_among(steps: Iterable[Step], report: Report) -> Iterator[Job]:
-    """The work to do. What is already settled is reported on the way."""
-    for step in steps:
-        if isinstance(step, Job):
-            yield step
+def jobs_among(plan: Iterable[Job | Outcome], report: Report) -> Iterator[Job]:
+    """The work to do. What planning has already settled is reported on the way."""
+    for item in plan:
+        if isinstance(item, Job):
+            yield item
         else:
-            report(step)
+            report(item)

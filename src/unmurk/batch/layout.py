@@ -2,78 +2,110 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
-from unmurk.batch.jobs import Outcome
-from unmurk.batch.listing import Listing, list_folder, walk
-from unmurk.batch.names import RESULT_TAG, Names, folded, split_suffix
+from unmurk.batch.jobs import Outcome, Status
+from unmurk.batch.listing import NOT_MEDIA, Listing, list_folder, walk
+from unmurk.batch.names import Names, split_suffix
+from unmurk.batch.selection import Selection
 from unmurk.batch.storage import Location
 from unmurk.files import FileOptions, output_suffix
+from unmurk.files.names import RESULT_TAG, folded
+
+
+class Member(NamedTuple):
+    """One input, and the names of its outputs."""
+
+    source: Location
+    result: str
+    comparison: str | None = None
+    copies: bool = False
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.result, self.comparison] if self.comparison else [self.result]
 
 
 @dataclass
 class Group:
-    """Inputs whose outputs share a folder, and the names of those outputs."""
+    """Inputs whose outputs share a folder."""
 
     destination: Location
-    sources: Sequence[Location]
-    results: Sequence[str]
-    comparisons: Sequence[str] | None
+    members: list[Member] = field(default_factory=list)
 
 
 class Layout:
-    def __init__(self, options: FileOptions, compare: bool) -> None:
+    def __init__(self, options: FileOptions, compare: bool, selection: Selection, copy_others: bool) -> None:
         self._suffix_for = partial(output_suffix, options=options)
-        self._compare = compare
+        self._compare, self._selection, self._copy_others = compare, selection, copy_others
 
     def as_one_file(self, named: Listing, target: Location) -> Iterator[Group | Outcome]:
         yield from named.left_out
-        if named.files:
-            yield self._group(target.parent, named.files, [target.name], Names())
+        members = self._members(named.files, [target.name], Names(target.parent)) if named.files else []
+        yield from self._grouped(named, target.parent, members)
 
     def beside(self, named: Listing) -> Iterator[Group | Outcome]:
         for listing in walk(named):
             yield from listing.left_out
+            yield from (Outcome(file, Status.SKIPPED, NOT_MEDIA) for file in listing.others)
             if listing is named:
                 by_folder = defaultdict(list)
                 for file in named.files:
                     by_folder[file.parent.real_parts()].append(file)
-                yield from map(self._beside_named, by_folder.values())
+                for files in by_folder.values():
+                    yield from self._grouped(named, files[0].parent, self._beside_named(files))
             elif listing.files:
-                yield self._beside(listing.files)
+                yield from self._grouped(listing, listing.files[0].parent, self._beside(listing.files))
 
-    def mirrored(
-        self, listing: Listing, destination: Location, output: Hashable, *, named: bool
-    ) -> Iterator[Group | Outcome]:
+    def mirrored(self, listing: Listing, destination: Location, output: Hashable) -> Iterator[Group | Outcome]:
         """`listing`'s files go into `destination`, and its folders into folders there."""
         yield from listing.left_out
-        names = Names()
+        names = Names(destination)
         folder_names = names.of_folders(listing.folders)
-        if listing.files:
-            yield self._group(destination, listing.files, names.of_results(listing.files, self._suffix_for, ""), names)
+        members = self._members(listing.files, names.of_results(listing.files, self._suffix_for, ""), names)
+        if self._copy_others:
+            members += map(partial(Member, copies=True), listing.others, names.of_copies(listing.others))
+        else:
+            yield from (Outcome(file, Status.SKIPPED, NOT_MEDIA) for file in listing.others)
+        yield from self._grouped(listing, destination, members, names)
         for folder, name in zip(listing.folders, folder_names, strict=True):
-            inner = list_folder(folder, named=named, output=output)
-            yield from self.mirrored(inner, destination / name, output, named=False)
+            yield from self.mirrored(list_folder(folder, listing.steps, output), destination / name, output)
 
-    def _beside(self, files: Sequence[Location]) -> Group:
-        names = Names()
-        return self._group(files[0].parent, files, names.of_results(files, self._suffix_for, RESULT_TAG), names)
+    def _beside(self, files: Sequence[Location]) -> list[Member]:
+        names = Names(files[0].parent)
+        return self._members(files, names.of_results(files, self._suffix_for, RESULT_TAG), names)
 
-    def _beside_named(self, files: Sequence[Location]) -> Group:
-        """Name results as a run on the whole folder would, lest a.heic's take the place of a.tif's from another day."""
+    def _beside_named(self, files: Sequence[Location]) -> list[Member]:
+        """Name results as a run on the whole folder would, lest a.heic's take the name of a.tif's from another day."""
         if not self._compare and all(file.name.endswith(self._suffix_for(file.name)) for file in files):
             return self._beside(files)
         folder = files[0].parent
         stems = {folded(split_suffix(file.name)[0]) for file in files}
-        siblings = [file.name for file in list_folder(folder, named=True).files]
-        rivals = {name for name in siblings if folded(split_suffix(name)[0]) in stems}
+        rivals = {file.name for file in list_folder(folder).files if folded(split_suffix(file.name)[0]) in stems}
         everyone = sorted(rivals | {file.name for file in files})
-        whole = self._beside([folder / name for name in everyone])
-        index_of = {name: index for index, name in enumerate(everyone)}
-        wanted = [index_of[file.name] for file in files]
-        comparisons = whole.comparisons and [whole.comparisons[index] for index in wanted]
-        return Group(folder, files, [whole.results[index] for index in wanted], comparisons)
+        whole = dict(zip(everyone, self._beside([folder / name for name in everyone]), strict=True))
+        return [whole[file.name]._replace(source=file) for file in files]
 
-    def _group(self, destination: Location, sources: Sequence[Location], results: Sequence[str], names: Names) -> Group:
-        return Group(destination, sources, results, names.of_comparisons(results) if self._compare else None)
+    def _members(self, sources: Sequence[Location], results: Sequence[str], names: Names) -> list[Member]:
+        comparisons = names.of_comparisons(results) if self._compare else [None] * len(results)
+        return list(map(Member, sources, results, comparisons))
+
+    def _grouped(
+        self, listing: Listing, destination: Location, members: list[Member], names: Names | None = None
+    ) -> Iterator[Group | Outcome]:
+        """Apply the selection. It comes after naming, so that a file's result has one name whatever is selected."""
+        group = Group(destination)
+        for member in members:
+            source = member.source
+            if member.copies or not (reason := self._selection.reason_to_skip([*listing.steps, source.name])):
+                group.members.append(member)
+            elif names and self._copy_others:
+                keeps_format = split_suffix(member.result)[1] == split_suffix(source.name)[1]
+                name = member.result if keeps_format else names.of_copies([source])[0]
+                group.members.append(Member(source, name, copies=True))
+            else:
+                yield Outcome(source, Status.SKIPPED, reason)
+        if group.members:
+            yield group

@@ -1,7 +1,6 @@
 """What results are called, and how inputs that would share a name each get their own."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain, count
@@ -9,9 +8,7 @@ from sys import intern
 from typing import NamedTuple
 
 from unmurk.batch.storage import Location
-
-RESULT_TAG = "_unmurk"
-COMPARISON_TAG = "_unmurk_compare"
+from unmurk.files.names import COMPARISON_TAG, RESULT_TAG, folded
 
 split_suffix = os.path.splitext
 
@@ -19,11 +16,6 @@ split_suffix = os.path.splitext
 def is_result(name: str) -> bool:
     """Whether this is the name of a result written beside its input, or of a comparison picture."""
     return split_suffix(name)[0].endswith((RESULT_TAG, COMPARISON_TAG))
-
-
-def folded(name: str) -> str:
-    """Equal for names that macOS, Windows or a memory card would take for one."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 class _Wish(NamedTuple):
@@ -42,7 +34,8 @@ class Names:
     They depend only on the inputs, which come sorted, and never on what the folder holds, so a rerun gives the same.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Location) -> None:
+        self._folder = folder
         self._taken: set[str] = set()
 
     def of_folders(self, folders: Sequence[Location]) -> list[str]:
@@ -55,6 +48,9 @@ class Names:
 
         return self._grant(_told_apart(files, [wish(file.name) for file in files]))
 
+    def of_copies(self, files: Sequence[Location]) -> list[str]:
+        return self.of_results(files, lambda name: split_suffix(name)[1], "")
+
     def of_comparisons(self, results: Sequence[str]) -> list[str]:
         ending = f"{COMPARISON_TAG}.jpg"
         parts = map(split_suffix, results)
@@ -65,20 +61,21 @@ class Names:
         names = [""] * len(wishes)
         for converts in (False, True):
             for index, wish in enumerate(wishes):
-                if wish.converts == converts and self._claim(name := wish.stem + wish.ending):
+                if wish.converts == converts and (name := self._claim(wish.stem + wish.ending)):
                     names[index] = name
         return [name or self._second_choice(wish) for name, wish in zip(names, wishes, strict=True)]
 
     def _second_choice(self, wish: _Wish) -> str:
         marks = chain([wish.old_suffix[1:]] if wish.converts else [], map(str, count(2)))
-        return next(filter(self._claim, (f"{wish.stem}_{mark}{wish.ending}" for mark in marks)))
+        return next(filter(None, (self._claim(f"{wish.stem}_{mark}{wish.ending}") for mark in marks)))
 
-    def _claim(self, name: str) -> bool:
-        key = folded(name)
-        if key in self._taken:
-            return False
+    def _claim(self, wanted: str) -> str | None:
+        """The name that was granted, or None if it is taken."""
+        name = self._folder.legal_name(wanted)
+        if (key := folded(name)) in self._taken:
+            return None
         self._taken.add(key)
-        return True
+        return name
 
 
 def _told_apart(locations: Sequence[Location], wishes: list[_Wish]) -> list[_Wish]:

@@ -4,54 +4,55 @@ import json
 import sys
 import time
 from collections import Counter
+from dataclasses import asdict, fields
 from threading import Lock
 
 from unmurk.batch.jobs import Outcome, Status
 from unmurk.batch.storage import Location
+from unmurk.files import Restored
+from unmurk.terminal import printable
 
 _SECONDS_BETWEEN_CLIP_LINES = 10
 
 
-def as_json(outcome: Outcome) -> str:
-    fields = {
-        "input": outcome.source,
+def as_json(outcome: Outcome, device: str) -> str:
+    """One line with every field, among them all that `Restored` tells of a result."""
+    told = asdict(outcome.restored) if outcome.restored else {field.name: None for field in fields(Restored)}
+    del told["changed"]  # The status says that.
+    line = {
+        "input": outcome.source.address,
         "status": outcome.status,
-        "output": outcome.target,
-        "comparison": outcome.comparison,
-        "task": outcome.task,
-        "device": outcome.device,
+        "output": outcome.target and outcome.target.address,
+        "comparison": outcome.comparison and outcome.comparison.address,
+        "device": outcome.restored and device,
         "reason": outcome.reason,
-        "notes": outcome.notes,
+        **told,
+        "notes": told["notes"] or [],
     }
-    return json.dumps(fields, default=str)
+    return json.dumps(line)
 
 
 def as_text(outcome: Outcome) -> str:
-    if outcome.status is Status.RESTORED:
-        text = f"{outcome.source}: restored as {outcome.task} -> {outcome.target}"
-    elif outcome.status is Status.UNCHANGED:
-        text = f"{outcome.source}: {outcome.task}, left unchanged -> {outcome.target}"
+    restored = outcome.restored
+    if restored:
+        done = f"restored as {restored.task}" if restored.changed else f"{restored.task}, left unchanged"
+        text = f"{done} -> {outcome.target}"
+    elif outcome.status is Status.COPIED:
+        text = f"copied -> {outcome.target}"
     else:
-        text = f"{outcome.source}: {outcome.status}: {outcome.reason}"
-        if outcome.target:
-            text += f" ({outcome.target})"
+        text = f"{outcome.status}: {outcome.reason}" + (f" ({outcome.target})" if outcome.target else "")
     if outcome.comparison:
         text += f", compared in {outcome.comparison}"
-    return printable("; ".join([text, *outcome.notes]))
-
-
-def printable(text: str) -> str:
-    """`text` with escapes for what a terminal would act on, since a file's name may hold anything."""
-    return "".join(f"\\x{ord(char):02x}" if char < " " or "\x7f" <= char <= "\x9f" else char for char in text)
+    return printable("; ".join([f"{outcome.source}: {text}", *(restored.notes if restored else ())]))
 
 
 class Reporter:
     """Writes a line for each outcome, and a summary. Any thread may call it."""
 
-    def __init__(self, json_lines: bool) -> None:
+    def __init__(self, json_lines: bool, device: str = "cpu") -> None:
         self.counts: Counter[Status] = Counter()
         self._json_lines = sys.stdout if json_lines else None  # Kept, since a cluster run redirects sys.stdout.
-        self._devices: set[str] = set()
+        self._device = device
         self._started = time.monotonic()
         self._clip: Location | None = None
         self._clip_started = self._clip_told = 0.0
@@ -60,10 +61,8 @@ class Reporter:
     def __call__(self, outcome: Outcome) -> None:
         with self._lock:
             self.counts[outcome.status] += 1
-            if outcome.device:
-                self._devices.add(outcome.device)
             if self._json_lines:
-                print(as_json(outcome), file=self._json_lines, flush=True)
+                print(as_json(outcome, self._device), file=self._json_lines, flush=True)
             if not self._json_lines or outcome.status is Status.FAILED:
                 self.say(as_text(outcome))
 
@@ -88,7 +87,7 @@ class Reporter:
             return "No pictures or clips were found."
         text = ", ".join(f"{self.counts[status]} {status}" for status in Status if self.counts[status])
         text += f" in {_duration(time.monotonic() - self._started)}"
-        return text + (f" on {' and '.join(sorted(self._devices))}." if self._devices else ".")
+        return text + (f" on {self._device}." if self.counts[Status.RESTORED] or self.counts[Status.UNCHANGED] else ".")
 
 
 def _duration(seconds: float) -> str:

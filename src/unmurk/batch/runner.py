@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import unmurk.settings
-from unmurk.batch.jobs import OUTPUT_EXISTS, Job, Outcome, Report, Settings, Status, failure
+from unmurk.batch.execute import execute
+from unmurk.batch.jobs import Job, Report
 from unmurk.batch.storage import Location
-from unmurk.files import Restored
+from unmurk.files import FileOptions, Restored
 from unmurk.scheduler.scheduler import Scheduler
+from unmurk.settings import Settings
 
 # Threads beyond the workers wait for the disk or for a bucket, while the workers go on with other files.
 SPARE_THREADS = 3
@@ -24,11 +24,10 @@ ClipProgress = Callable[[Location, int, int], None]
 class Runner:
     """Its worker processes stay between runs, and end with this process."""
 
-    def __init__(self, settings: Settings, cores: int, clip_progress: ClipProgress | None = None) -> None:
-        self._settings = unmurk.settings.Settings(
-            settings.task, settings.strength, settings.fast, settings.model, settings.device
-        )
-        self._options, self._clip_progress = settings.files, clip_progress
+    def __init__(
+        self, settings: Settings, options: FileOptions, cores: int, clip_progress: ClipProgress | None = None
+    ) -> None:
+        self._settings, self._options, self._clip_progress = settings, options, clip_progress
         self._scheduler = Scheduler(cores)
 
     def run(self, jobs: Iterable[Job], report: Report) -> None:
@@ -50,7 +49,7 @@ class Runner:
 
         def work(job: Job) -> None:
             with suppress(CancelledError):
-                report(self._outcome(job))
+                report(execute(job, partial(self._restore, job)))
 
         pool = ThreadPoolExecutor(threads, "unmurk-file")
         try:
@@ -69,28 +68,3 @@ class Runner:
     def _restore(self, job: Job, source: Path, target: Path, comparison: Path | None) -> Restored:
         progress = partial(self._clip_progress, job.source) if self._clip_progress else None
         return self._scheduler.restore(source, target, comparison, self._settings, self._options, progress=progress)
-
-    def _outcome(self, job: Job) -> Outcome:
-        try:
-            return self._execute(job)
-        except CancelledError:
-            raise
-        except Exception as error:
-            return failure(job.source, error)
-
-    def _execute(self, job: Job) -> Outcome:
-        with ExitStack() as files:
-            source = files.enter_context(job.source.reading())
-            comparison = files.enter_context(job.comparison.writing()) if job.comparison else None
-            if job.keep_target:
-                target = Path(files.enter_context(TemporaryDirectory(prefix="unmurk-")), job.target.name)
-            else:
-                target = files.enter_context(job.target.writing())
-            restored = self._restore(job, source, target, comparison)
-            compared = job.comparison if comparison and comparison.exists() else None
-        if job.keep_target:
-            return Outcome(job.source, Status.SKIPPED, OUTPUT_EXISTS, job.target, compared)
-        status = Status.RESTORED if restored.changed else Status.UNCHANGED
-        notes = job.notes + restored.notes
-        device = "cuda" if self._settings.device == "cuda" else "cpu"
-        return Outcome(job.source, status, None, job.target, compared, restored.task, device, notes)

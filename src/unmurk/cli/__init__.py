@@ -1,15 +1,18 @@
 """The `unmurk` command: parse, call, show."""
 
 import gc
+import logging
 import os
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from unmurk.cli import commands
 from unmurk.errors import UnmurkError, UsageError
+from unmurk.terminal import printable_message
 
 
 class _Commands(click.Group):
@@ -22,11 +25,31 @@ class _Commands(click.Group):
         known = cmd_name in self.list_commands(ctx)
         return import_module(f"{commands.__name__}.{cmd_name}").command if known else None
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:  # Click quotes arguments as they are, and a wildcard gives any name.
+            if not isinstance(error, click.exceptions.NoArgsIsHelpError):
+                error.message = printable_message(error.message)
+            raise
+
+
+class _PrintableLog(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable_message(super().formatMessage(record))
+
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="unmurk", message="%(prog)s %(version)s")
-def _unmurk() -> None:
+@click.option("--debug", is_flag=True, help="Log what is decided, and the tracebacks of failures.")
+def _unmurk(debug: bool) -> None:
     """Make dark or hazy photos and videos clear."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PrintableLog("%(name)s: %(message)s" if debug else "%(message)s"))
+    handler.setLevel(logging.DEBUG if debug else logging.WARNING)
+    logging.lastResort = handler  # Unlike a handler on the root, it leaves libraries that have their own alone.
+    if debug:
+        logging.getLogger("unmurk").setLevel(logging.DEBUG)
 
 
 def main() -> None:
@@ -38,7 +61,7 @@ def main() -> None:
     try:
         _unmurk(prog_name="unmurk", max_content_width=120)
     except (UnmurkError, OSError) as error:
-        click.echo(f"unmurk: {error}", err=True)
+        click.echo(printable_message(f"unmurk: {error}"), err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         gc.freeze()

@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
 from click import option
+
+from unmurk.settings import CONTROLS, Control
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -24,15 +26,45 @@ def _together(*options: Decorator) -> Decorator:
     return lambda function: reduce(lambda decorated, decorate: decorate(decorated), reversed(options), function)
 
 
-device = option("--device", default="auto", metavar="auto|cpu|cuda", help="Where the models run.")
+class ControlType(click.ParamType):
+    """Checks and completes a value as its control says."""
 
-restoring = _together(
-    option("--task", default="auto", metavar="auto|dark|haze|both", help="What to correct; auto decides for each."),
-    option("--strength", default=1.0, metavar="S", help="From 0, the original, to 1.5."),
-    flag("--fast", help="Skip the removal of noise."),
-    option("--model", metavar="NAME|DIR", help="Apply this model to every input."),
-    device,
-)
+    name = "value"
+
+    def __init__(self, control: Control) -> None:
+        self.control = control
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self.control.parse(value) if isinstance(value, str) else self.control.checked(value)
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        choices = [CompletionItem(choice) for choice in self.control.choices if choice.startswith(incomplete)]
+        return choices or [CompletionItem(incomplete, type="file")] * self.control.takes_path
+
+
+def spelled(name: str) -> str:
+    """The option for a field: `--strip-metadata` for `strip_metadata`."""
+    return "--" + name.replace("_", "-")
+
+
+def controls(declared: Iterable[Control]) -> Decorator:
+    """An option for each control. The command gets them as keywords with the controls' names."""
+
+    def as_option(control: Control) -> Decorator:
+        if control.is_flag:
+            return flag(spelled(control.name), help=control.help)
+        limits = ["{:g}..{:g}".format(*control.limits)] if control.limits else []
+        metavar = control.metavar or "|".join([*control.choices, *limits])
+        kind = ControlType(control)
+        return option(spelled(control.name), type=kind, default=control.default, metavar=metavar, help=control.help)
+
+    return _together(*map(as_option, declared))
+
+
+device = controls([CONTROLS["device"]])
+restoring = controls(CONTROLS.values())
 
 references = option("--references", type=PATH, metavar="DIR", help="The references, where PAIRS holds only inputs.")
 

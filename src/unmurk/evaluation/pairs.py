@@ -14,6 +14,7 @@ from unmurk.errors import UnmurkError, UsageError
 from unmurk.evaluation.layouts import DEGRADED_WORDS, REFERENCE_WORDS, Sides, Split, find_sides, pictures_under, side_of
 from unmurk.evaluation.metrics import SSIM_WINDOW
 from unmurk.media import read_rgb, upright_size
+from unmurk.terminal import printable
 
 _SOTS_BORDER = 10  # The indoor references have this much more on every side.
 _MOST_NAMED = 20
@@ -71,7 +72,7 @@ def refuse(problems: list[str], folder: Path) -> None:
 
 def _listing(lines: list[str]) -> str:
     more = [f"and {len(lines) - _MOST_NAMED} more"] if len(lines) > _MOST_NAMED else []
-    return "".join(f"\n  {line}" for line in lines[:_MOST_NAMED] + more)
+    return "".join(f"\n  {printable(line)}" for line in lines[:_MOST_NAMED] + more)
 
 
 class NameIndex:

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import math
-import os
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from rich.text import Text
 from unmurk.evaluation.metrics import Scores, mean_scores
 from unmurk.evaluation.protocols import Protocol
 from unmurk.evaluation.scoring import Scored
+from unmurk.terminal import printable
 
 _HEADINGS = [field.upper() for field in Scores._fields]
 _DECIMALS = (2, 4, 1, 2, 2, 1)
@@ -83,10 +83,10 @@ class Report:
 
     @property
     def _title(self) -> str:
-        return _printable(f"{self.method} on {self.folder} ({len(self.rows)} pairs)")
+        return printable(f"{self.method} on {self.folder} ({len(self.rows)} pairs)")
 
     def _name(self, row: Scored) -> str:
-        return _printable(row.pair.degraded.relative_to(self.folder).as_posix())
+        return printable(row.pair.degraded.relative_to(self.folder).as_posix())
 
     def _pictures(self) -> Iterator[tuple[str, Scores]]:
         return ((self._name(row), row.scores) for row in self.rows)
@@ -94,16 +94,12 @@ class Report:
     def _subset_means(self) -> dict[str, Scores]:
         subsets = dict.fromkeys(row.pair.subset for row in self.rows if row.pair.subset)
         return {
-            _printable(subset): mean_scores(row.scores for row in self.rows if row.pair.subset == subset)
+            printable(subset): mean_scores(row.scores for row in self.rows if row.pair.subset == subset)
             for subset in subsets
         }
 
     def _means(self) -> list[tuple[str, Scores]]:
         return [*((f"mean of {name}", scores) for name, scores in self._subset_means().items()), ("mean", self.mean)]
-
-
-def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="replace")
 
 
 def _rounded(scores: Scores) -> list[str]:

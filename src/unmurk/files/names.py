@@ -1,5 +1,6 @@
 """What a file's name alone says, so that outputs can be planned without opening anything."""
 
+import unicodedata
 from pathlib import PurePath
 
 from unmurk.errors import UsageError
@@ -7,6 +8,14 @@ from unmurk.files.options import FileOptions
 from unmurk.media.formats import CONTAINERS, STILL_FORMATS
 
 Name = str | PurePath
+
+RESULT_TAG = "_unmurk"
+COMPARISON_TAG = "_unmurk_compare"
+
+
+def folded(name: str) -> str:
+    """Equal for names that macOS, Windows or a memory card would take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_clip(name: Name) -> bool:

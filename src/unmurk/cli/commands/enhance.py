@@ -2,65 +2,68 @@
 
 import signal
 import sys
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 import click
 from click import option
 
 import unmurk
-from unmurk.batch.jobs import Settings, Status, jobs_among
-from unmurk.batch.names import RESULT_TAG
+from unmurk.batch.jobs import Status, jobs_among
 from unmurk.batch.plan import Planner, names_a_file
 from unmurk.batch.report import Reporter
 from unmurk.batch.runner import Runner
+from unmurk.batch.selection import Selection
 from unmurk.batch.storage import locate
 from unmurk.cli import options
 from unmurk.cli.options import flag
+from unmurk.cli.presets import preset_option
 from unmurk.engine.cores import usable_cores
 from unmurk.errors import UsageError
-from unmurk.files import CODECS, FileOptions
+from unmurk.files import FILE_CONTROLS, FileOptions
+from unmurk.files.names import RESULT_TAG
+from unmurk.settings import CONTROLS, Settings
 
 SAMPLE = Path(unmurk.__file__).with_name("sample.jpg")
 INTERRUPTED = 130
 
+_ADDRESS = click.Path(readable=False)  # A path or a URL, as typed. The type gives the shell's completion of files.
+
 
 @click.command(short_help="Restore dark or hazy pictures and clips.")
-@click.argument("inputs", nargs=-1, metavar="INPUT...")
-@option("-o", "--output", metavar="OUT", help="A folder, or a file for one input. Default: beside each.")
+@click.argument("inputs", nargs=-1, type=_ADDRESS, metavar="INPUT...")
+@option("-o", "--output", type=_ADDRESS, metavar="OUT", help="A folder, or a file for one input. Default: beside each.")
 @options.restoring
-@flag("--overwrite", help="Redo existing outputs. Never an input.")
+@options.controls(FILE_CONTROLS.values())
 @flag("--compare", help="Also write before and after side by side.")
-@flag("--strip-metadata", help="Drop EXIF, GPS, XMP and IPTC.")
-@flag("--compatible", help="Write clips as 8-bit H.264 MP4, and HEIC or RAW as JPEG.")
-@option("--codec", metavar="NAME", help=f"For clips: {', '.join(CODECS)}.")
-@option("--quality", type=int, metavar="1..100", help="For clips and lossy pictures.")
+@option("--include", multiple=True, metavar="GLOB", help="Restore only the files that match. May be repeated.")
+@option("--exclude", multiple=True, metavar="GLOB", help="Leave out the files or folders that match. May be repeated.")
+@flag("--copy-others", help="Copy into -o the files that are not restored, such as labels.")
+@preset_option(*CONTROLS, *FILE_CONTROLS, "compare", "include", "exclude", "copy_others", "threads")
+@flag("--overwrite", help="Redo every output, and replace other files in the way. Never an input.")
+@option("--threads", type=click.IntRange(1), metavar="N", help="Use at most this many cores. Default: all.")
 @option("--ray", metavar="ADDRESS|local", help="Run on this Ray cluster, or start one.")
 @flag("--json", "json_lines", help="Print a line of JSON for each input.")
 @flag("--sample", help="Restore the bundled photo, with a comparison.")
 def command(
     inputs: tuple[str, ...],
     output: str | None,
-    task: str,
-    strength: float,
-    fast: bool,
-    model: str | None,
-    device: str,
-    overwrite: bool,
     compare: bool,
-    strip_metadata: bool,
-    compatible: bool,
-    codec: str | None,
-    quality: int | None,
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
+    copy_others: bool,
+    overwrite: bool,
+    threads: int | None,
     ray: str | None,
     json_lines: bool,
     sample: bool,
+    **controls: Any,
 ) -> None:
     """Restore dark or hazy pictures and clips, given as files, folders or s3:// URLs.
 
-    A fine one keeps its pixels, and no input is ever overwritten.
+    A fine one keeps its pixels, and no input is ever overwritten. A rerun does only what is missing or outdated.
     """
     if sample:
         if inputs:
@@ -68,11 +71,22 @@ def command(
         inputs, output, compare = (str(SAMPLE),), _sample_output(output), True
     if not inputs:
         raise UsageError("name a picture, a clip or a folder", "or try unmurk enhance --sample")
-    settings = Settings(task, strength, fast, model, device, FileOptions(strip_metadata, compatible, codec, quality))
-    # Wrong options are refused here, once. A cluster's GPUs need not be on this machine.
-    (replace(settings, device="cpu") if ray and device == "cuda" else settings).enhancer()
-    planner = Planner(inputs, output, settings.files, overwrite=overwrite, compare=compare)
-    sys.exit(_run(planner, settings, ray, json_lines))
+    settings = Settings(**{name: controls[name] for name in CONTROLS})
+    file_options = FileOptions(**{name: controls[name] for name in FILE_CONTROLS})
+    # The planner refuses wrong models and masks. A cluster's GPUs need not be on this machine.
+    if settings.device == "cuda" and not ray:
+        unmurk.Enhancer.from_settings(settings)
+    planner = Planner(
+        inputs,
+        output,
+        settings,
+        file_options,
+        overwrite=overwrite,
+        compare=compare,
+        selection=Selection(include, exclude),
+        copy_others=copy_others,
+    )
+    sys.exit(_run(planner, settings, file_options, threads, ray, json_lines))
 
 
 def _sample_output(output: str | None) -> str:
@@ -81,25 +95,34 @@ def _sample_output(output: str | None) -> str:
     return str(locate(output or ".") / f"{SAMPLE.stem}{RESULT_TAG}{SAMPLE.suffix}")
 
 
-def _run(planner: Planner, settings: Settings, ray: str | None, json_lines: bool) -> int:
+def _run(
+    planner: Planner,
+    settings: Settings,
+    file_options: FileOptions,
+    threads: int | None,
+    ray: str | None,
+    json_lines: bool,
+) -> int:
     """Run the plan, report on it, and return the exit status."""
     signal.signal(signal.SIGINT, _interrupt)
-    reporter = Reporter(json_lines)
+    device = "cuda" if settings.device == "cuda" else "cpu"
+    reporter = Reporter(json_lines, device)
     try:
         with ExitStack() as display:
             # One picture is done sooner than Rich is imported, and JSON on the terminal would tear the bars.
             if sys.stderr.isatty() and not planner.is_one_picture and not (json_lines and sys.stdout.isatty()):
                 from unmurk.batch.progress import BarReporter
 
-                reporter = BarReporter(json_lines)
-                display.enter_context(reporter.shown(planner.count))
-            jobs = jobs_among(planner.steps(), reporter)
+                reporter = BarReporter(json_lines, device, planner.count)
+                display.enter_context(closing(reporter))
+            jobs = jobs_among(planner, reporter)
             if ray is None:
-                Runner(settings, usable_cores(), reporter.clip_progress).run(jobs, reporter)
+                cores = min(threads or usable_cores(), usable_cores())
+                Runner(settings, file_options, cores, reporter.clip_progress).run(jobs, reporter)
             else:
                 from unmurk.batch.cluster import run_on_cluster
 
-                run_on_cluster(ray, settings, jobs, reporter)
+                run_on_cluster(ray, settings, file_options, jobs, reporter, threads)
     except KeyboardInterrupt:
         done = f" {reporter.summary()}" if reporter.counts else ""
         click.echo(f"Interrupted.{done} Run the same command again to finish.", err=True)

@@ -1,7 +1,9 @@
 """`unmurk evaluate`: score a model, a baseline or another tool's results on pairs of pictures."""
 
+import codecs
+import os
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 from click import option
@@ -20,6 +22,8 @@ from unmurk.evaluation.protocols import PROTOCOLS
 from unmurk.evaluation.report import Report
 from unmurk.evaluation.results import find_results
 from unmurk.evaluation.scoring import Method, score_pairs
+from unmurk.files import is_media
+from unmurk.settings import CONTROLS, Settings
 
 _MOST_ILLUSTRATED = 100
 
@@ -42,11 +46,6 @@ _MOST_ILLUSTRATED = 100
 @option("--html", type=FILE, help="Also write a report with pictures.")
 def command(
     folder: Path,
-    task: str,
-    strength: float,
-    fast: bool,
-    model: str | None,
-    device: str,
     baseline: str | None,
     results: Path | None,
     references: Path | None,
@@ -55,15 +54,20 @@ def command(
     as_json: bool,
     csv: Path | None,
     html: Path | None,
+    **controls: Any,
 ) -> None:
     """Score a model against reference pictures: PSNR, SSIM, MSE, MAE, AD and MD.
 
     PAIRS is a data set, as downloaded, or any part of it.
     """
-    changes = {"task": task != "auto" and task, "strength": strength != 1 and str(strength), "fast": fast}
-    described = " ".join(f"--{name} {value}".removesuffix(" True") for name, value in changes.items() if value)
-    if sum(map(bool, (model or described, baseline, results))) > 1:
+    settings = Settings(**controls)
+    described = _described(settings)
+    if sum(map(bool, (settings.model or described, baseline, results))) > 1:
         raise UsageError("score one thing at a time", "a model with its options, --baseline or --results")
+    for path in filter(None, (csv, html)):
+        _check_report_path(path)
+    if csv and html and csv.resolve() == html.resolve():
+        raise UsageError(f"--csv and --html both name {csv}", "give each a file of its own")
 
     pairs = find_pairs(folder, references, split)
     method: Method
@@ -72,8 +76,8 @@ def command(
     elif baseline:
         name, method = baseline, BASELINES[baseline]
     else:
-        name = f"{model or 'unmurk'} {described}".strip()
-        method = unmurk.Enhancer(task, strength, fast, model, device, threads=1).enhance
+        name = f"{_short(settings.model or 'unmurk')} {described}".strip()
+        method = unmurk.Enhancer.from_settings(settings, threads=1).enhance
 
     protocol, stderr = PROTOCOLS[scoring], Console(stderr=True)
     rows = score_pairs(pairs, method, protocol, illustrated=_MOST_ILLUSTRATED if html else 0)
@@ -87,3 +91,27 @@ def command(
         if path:
             with atomic_write(path) as temporary:
                 temporary.write_text(render(), "utf-8", newline="")
+
+
+def _described(settings: Settings) -> str:
+    """The options, apart from the model, by which these settings give other pixels than the defaults do."""
+    words = []
+    for name, control in CONTROLS.items():
+        if name != "model" and control.changes_pixels and (value := getattr(settings, name)) != control.default:
+            words += [options.spelled(name)] if control.is_flag else [options.spelled(name), _short(str(value))]
+    return " ".join(words)
+
+
+def _short(value: str) -> str:
+    """`value`, without the working folder if it is a path in there. Settings make paths absolute."""
+    return value.removeprefix(f"{Path.cwd()}{os.sep}")
+
+
+def _check_report_path(path: Path) -> None:
+    """Refuse a path whose file a report would destroy. After `--csv`, a wildcard or a slip easily names a picture."""
+    if is_media(path.name):
+        raise UsageError(f"{path} is the name of a picture or a clip", "name a .csv or .html file for the report")
+    if path.is_file():
+        with path.open("rb") as file:
+            if b"\0" in (start := file.read(4096)) and not start.startswith(codecs.BOM_UTF16):
+                raise UsageError(f"{path} exists and is not text", "name another file for the report")
