@@ -63,23 +63,23 @@ def gamma(transfer: int) -> float | None:
 
 
 def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: bool) -> bytes:
-    """An ICC profile with this gamma, or else sRGB's curve; none if it would be sRGB."""
-    # Writers say 2.2 for sRGB, and viewers pass over impossible values.
+    """An ICC profile with this gamma, or else sRGB's curve; none if it would be sRGB.
+
+    As in viewers, impossible values count as sRGB's, and so does a gamma of 2.2, by which writers mean that.
+    """
     if gamma is not None and (abs(gamma - 2.2) < 0.03 or not 0.1 <= gamma <= 10):
         gamma = None
-    if not all(0 < value < 1 for value in chromaticities[:2]) or not all(0 <= value <= 1 for value in chromaticities):
-        chromaticities = SRGB_CHROMATICITIES
     if gamma is None and (grey or np.allclose(chromaticities, SRGB_CHROMATICITIES, atol=0.002)):
         return b""
-
     levels = np.linspace(0, 1, 1024, dtype=np.float32)
     curve = levels**gamma if gamma else np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    made = imagecodecs.cms_profile(
-        "gray" if grey else "rgb",
-        whitepoint=chromaticities[:2],
-        primaries=None if grey else chromaticities[2:],
-        transferfunction=curve,
-    )
+    try:
+        whitepoint, primaries = chromaticities[:2], None if grey else chromaticities[2:]
+        made = imagecodecs.cms_profile(
+            "gray" if grey else "rgb", whitepoint=whitepoint, primaries=primaries, transferfunction=curve
+        )
+    except imagecodecs.CmsError:
+        return profile(SRGB_CHROMATICITIES, gamma, grey=grey)
     return _undated(made)
 
 

@@ -14,7 +14,7 @@ from unmurk.media.codec import WriteOptions
 from unmurk.media.contents import Contents, Part, label
 from unmurk.media.metadata import Block, Metadata, exif, ifd
 from unmurk.media.picture import Frame, Picture, Size, truncated, upright_size
-from unmurk.media.samples import as_depth, split_alpha, unpremultiplied
+from unmurk.media.samples import as_depth, unpremultiplied
 from unmurk.media.structures import jpeg
 
 QUALITY = 92
@@ -198,12 +198,13 @@ class Reader:
         else:
             pixels.clip(0, 1, out=pixels)
         if header.icc is None:  # The JPEG that it was made from has the same profile.
-            original = bytes(imagecodecs.jpegxl_decode_jpeg(self._data, 1))
+            original = bytes(imagecodecs.jpegxl_decode_jpeg(self._data, numthreads=1))
             metadata = replace(metadata, icc=jpeg.read_metadata(jpeg.header(original)[0]).icc)
         else:
             metadata = replace(metadata, native=((b"colr", header.colour_bits.encode()),))
         frame = Frame(unpremultiplied(pixels) if header.premultiplied else pixels, metadata, header.orientation)
-        return Picture([frame], lossless=not (header.is_xyb or self._was_jpeg), bit_depth=header.bits)
+        lossless = not (header.is_xyb or self._was_jpeg)
+        return Picture([frame], lossless=lossless, bit_depth=header.bits, contents=metadata.contents())
 
 
 def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
@@ -215,9 +216,8 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
         pixels, icc = colour.to_srgb(pixels, icc), b""
         colour_bits = "00" + "10" + "10" + "0" + "01" + _written(13 - 2, 4) + "10" if frame.is_grey else "1"
     if not lossless and (icc or pixels.dtype != np.uint8):  # The encoder takes all but bytes for linear sRGB.
-        colours, alpha = split_alpha(pixels)
-        linear = colour.to_linear_srgb(colours, icc)
-        pixels = np.dstack([linear, as_depth(alpha, np.uint16) / np.float32(65535)])
+        lossless = frame.has_alpha  # Not every decoder takes alpha as floats.
+        pixels = pixels if lossless else colour.to_linear_srgb(pixels, icc)
     encoded = imagecodecs.jpegxl_encode(
         np.ascontiguousarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels),
         None if lossless else min(options.quality or QUALITY, 99),

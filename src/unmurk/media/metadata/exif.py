@@ -121,8 +121,10 @@ def refreshed(block: bytes, size: tuple[int, int], turn: int) -> bytes:
     tiff = TiffData(data)
     top = tiff.entries(tiff.first)
     photo = tiff.entries(tiff.value(top[ifd.EXIF_IFD])) if ifd.EXIF_IFD in top else {}
-    for span in [*_thumbnail_spans(tiff), *embedded.jpegs(data)] if top else [slice(0, len(data))]:
+    for span in _thumbnail_spans(tiff) if top else [slice(0, len(data))]:
         data[span] = bytes(len(data[span])) if span.stop < len(data) else b""
+    for span in list(embedded.jpegs(data)):
+        data[span] = bytes(len(data[span]))
     for entry, value in (
         (tiff.link(tiff.first), 0),
         (top.get(ORIENTATION), turn),
