@@ -11,13 +11,16 @@ import pytest
 import tifffile
 from files import builders
 from files.builders import animated, box, canon_exif, chunk, encoded, samsung_trailer, segment
-from PIL import Image
 
 from unmurk import Enhancer, UnmurkError
 from unmurk.files import FileOptions, output_suffix, restore_file
-from unmurk.media import picture, read_rgb
+from unmurk.media import read_rgb
+from unmurk.media.codec import WriteOptions
+from unmurk.media.fit import fit
+from unmurk.media.formats import STILL_FORMATS, identify
+from unmurk.media.stills import read_picture, write_picture, write_stripped
 
-COUNT = int(os.environ.get("UNMURK_MUTATIONS", 25))
+COUNT = int(os.environ.get("UNMURK_MUTATIONS", 60))
 PROFILE = imagecodecs.cms_profile("adobergb")[:24] + bytes(12) + imagecodecs.cms_profile("adobergb")[36:]
 PACKET = builders.xmp(
     {"c": "http://ns.adobe.com/camera-raw-settings/1.0/", "GPano": "http://ns.google.com/photos/1.0/panorama/"},
@@ -82,6 +85,24 @@ def with_checksums(png):
     return bytes(data)
 
 
+def rewritten(source, rng):
+    """What `restore_file` does to a file, without the engine's time."""
+    found, picture, target = identify(source), read_picture(source), source.with_name("result")
+    codec = rng.choice(
+        [found] * 5 * found.writable + [STILL_FORMATS[each] for each in (".jpg", ".tif", ".png", ".gif")]
+    )
+    strips = rng.random() < 0.4
+    if strips and codec is found and hasattr(codec.module, "strip"):
+        write_stripped(source, codec, target)
+    else:
+        for frame in picture.frames:
+            frame.metadata = frame.metadata.stripped() if strips else frame.metadata
+            frame.set_pixels(rng.choice([frame.pixels, frame.pixels.copy()]))
+        fit(picture, codec, converts=codec is not found)
+        write_picture(picture, codec, target, WriteOptions())
+    return target
+
+
 def restored(source, rng):
     options = FileOptions(strip_metadata=rng.random() < 0.4)
     suffix = rng.choice([output_suffix(source, options)] * 3 + [".jpg", ".tif", ".png", ".gif"])
@@ -91,18 +112,17 @@ def restored(source, rng):
 
 
 @pytest.mark.parametrize("kind", SEEDS)
-def test_a_mutated_file_is_restored_or_refused(tmp_path, dark, monkeypatch, kind):
-    monkeypatch.setattr(picture, "MAX_PIXELS", 10**6)  # Sizes that mutations make up take long, and find nothing.
+def test_a_mutated_file_is_rewritten_or_refused(tmp_path, dark, monkeypatch, kind):
+    monkeypatch.setattr("unmurk.media.picture.MAX_PIXELS", 10**6)  # Made-up sizes take long, and find nothing.
     source = tmp_path / f"a.{kind}"
     source.write_bytes(seed := SEEDS[kind](dark[:32, :48].copy()))
-    shape = read_rgb(source).shape
-    assert read_rgb(restored(source, random.Random(0))).shape[2] == shape[2]
+    assert read_rgb(restored(source, random.Random(0))).shape == read_rgb(source).shape
     for number in range(COUNT):
         rng = random.Random(f"{kind} {number}")
         data = mutated(seed, rng)
         source.write_bytes(with_checksums(data) if kind == "png" else data)
         try:
-            target = restored(source, rng)
+            target = rewritten(source, rng)
         except UnmurkError:
             continue
         assert read_rgb(target).shape == read_rgb(source).shape, number
@@ -115,4 +135,5 @@ def test_mutated_metadata_never_stops_a_photo(tmp_path, dark, kind):
     for number in range(COUNT):
         rng = random.Random(f"{kind} {number}")
         (tmp_path / "a.jpg").write_bytes(builders.with_segments(photo, segment(marker, name + mutated(block, rng))))
-        assert Image.open(restored(tmp_path / "a.jpg", rng)).size == (16, 16), number
+        result = (rewritten if number % 10 else restored)(tmp_path / "a.jpg", rng)
+        assert read_rgb(result).shape == (16, 16, 3), number
