@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
-from unmurk.batch.jobs import Settings
+from unmurk.settings import Settings
 from unmurk.web.limits import Limits
 from unmurk.web.server import Server
 
@@ -58,7 +58,7 @@ def encode():
 
 @pytest.fixture(scope="session")
 def decode():
-    return lambda content: np.asarray(Image.open(io.BytesIO(content)))
+    return lambda content: np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
 
 
 @pytest.fixture(scope="session")

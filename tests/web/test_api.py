@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from unmurk import enhance
+from unmurk.files import FILE_CONTROLS
+from unmurk.settings import CONTROLS, Settings
+from unmurk.web.options import Options
 from unmurk.web.uploads import plain_name
 
 
@@ -33,7 +36,11 @@ def test_the_answer_is_the_file_that_the_command_writes(client, dark_jpeg, run_u
 def test_options_in_the_form_and_in_the_query(client, dark_jpeg):
     answer = client.post("/api/enhance?format=png", files={"file": dark_jpeg}, data={"strip-metadata": "true"})
     picture = Image.open(io.BytesIO(answer.content))
-    assert (picture.format, picture.size, picture.getexif().get(0x010F)) == ("PNG", (600, 400), None)
+    assert (picture.format, ImageOps.exif_transpose(picture).size, picture.getexif().get(0x010F)) == (
+        "PNG",
+        (600, 400),
+        None,
+    )
     assert Image.open(io.BytesIO(post(client, dark_jpeg, "blob", compare=True).content)).size == (1200, 400)
 
 
@@ -45,6 +52,12 @@ def test_options_in_the_form_and_in_the_query(client, dark_jpeg):
         ({"task": "snow"}, "task"),
         ({"strenght": "1"}, "strenght"),
         ({"model": "/some/folder"}, "model"),
+        ({"dark_model": "."}, "dark_model"),
+        ({"mask": __file__}, "mask is not a file"),
+        ({"device": "cpu"}, "no option 'device'"),
+        ({"fast": "perhaps"}, "true or false"),
+        ({"quality": "2.5"}, "whole number"),
+        ({"task": "haze", "model": "dark"}, "is a dark model"),
         ({"codec": "divx"}, "codec"),
         ({"format": "mp4"}, "cannot write"),
         ({"format": "/../x"}, "format"),
@@ -63,7 +76,9 @@ def test_bad_requests_get_json_and_leave_nothing(client, dark_jpeg, eventually):
         "truncated": (422, post(client, dark_jpeg[:9000], "cut.jpg")),
         "empty": (422, post(client, b"")),
         "field named file": (422, client.post("/api/enhance", files={"photo": dark_jpeg})),
-        "Too many files": (400, client.post("/api/enhance", files=[("file", dark_jpeg)] * 2)),
+        "one file in a field": (400, client.post("/api/enhance", files=[("file", dark_jpeg)] * 2)),
+        "cannot be a file": (422, client.post("/api/enhance", files={"file": dark_jpeg, "model": dark_jpeg})),
+        "mask: not a picture": (415, client.post("/api/enhance", files={"file": dark_jpeg, "mask": b"words"})),
         "multipart/form-data": (415, client.post("/api/enhance", content=dark_jpeg)),
         "malformed": (400, client.post("/api/enhance", content=b"nonsense", headers=multipart)),
         "Not Allowed": (405, client.get("/api/enhance")),
@@ -107,7 +122,32 @@ def test_openapi_describes_the_form(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert set(paths) == {"/api/enhance", "/api/health"}
     form = paths["/api/enhance"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-    assert {"file", "task", "strength", "strip_metadata"} <= set(form["properties"])
+    assert set(form["properties"]) == {*CONTROLS, *FILE_CONTROLS, "file", "format", "compare"} - {"device"}
+    assert form["properties"]["task"]["enum"] == list(CONTROLS["task"].choices)
+    assert (form["properties"]["quality"]["type"], form["properties"]["mask"]["format"]) == ("integer", "binary")
+
+
+def test_a_mask_is_uploaded_beside_the_picture(client, dark_photo, encode, decode):
+    mask = np.zeros(dark_photo.shape[:2], np.uint8)
+    mask[:, 200:] = 255
+    answer = client.post("/api/enhance?task=dark", files={"file": encode(dark_photo), "mask": encode(mask)})
+    np.testing.assert_array_equal(decode(answer.content), enhance(dark_photo, "dark", mask=mask))
+    np.testing.assert_array_equal(decode(answer.content)[:, :150], dark_photo[:, :150])
+    cut = client.post("/api/enhance", files={"file": encode(dark_photo), "mask": encode(dark_photo, "JPEG")[:3000]})
+    assert (cut.status_code, "mask" in cut.text, "unmurk-serve" in cut.text) == (422, True, False)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({}, {"dark": "rsend"}),
+        ({"task": "both"}, {"dark": "rsend", "haze": "haze"}),
+        ({"task": "haze"}, {"haze": "haze"}),
+        ({"model": "atrous"}, {"haze": "atrous"}),
+    ],
+)
+def test_the_servers_model_serves_the_requests_that_it_suits(fields, expected):
+    assert Options.parse(fields, Settings(model="rsend")).settings.model_names() == expected
 
 
 def test_a_clip_comes_back_as_a_clip(client, dark_clip):

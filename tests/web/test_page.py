@@ -9,12 +9,13 @@ from base64 import b64decode
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from playwright.sync_api import expect, sync_playwright
 
 from unmurk import Enhancer
 from unmurk.evaluation.metrics import psnr
 from unmurk.files import FileOptions, restore_file
+from unmurk.settings import CONTROLS
 
 OFFLINE = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 expect.set_options(timeout=60_000)
@@ -52,13 +53,18 @@ def settle(page):
 def shown_after(page):
     """The pixels of the preview, at its own size."""
     settle(page)
+    return as_shown(page.get_by_alt_text("After"))
+
+
+def as_shown(element):
+    """An image element's pixels in sRGB, as the browser converts them."""
     script = """(image) => {
         const canvas = document.createElement("canvas");
         [canvas.width, canvas.height] = [image.naturalWidth, image.naturalHeight];
         canvas.getContext("2d").drawImage(image, 0, 0);
         return canvas.toDataURL().split(",")[1];
     }"""
-    return Image.open(io.BytesIO(b64decode(page.get_by_alt_text("After").evaluate(script)))).convert("RGB")
+    return Image.open(io.BytesIO(b64decode(element.evaluate(script)))).convert("RGB")
 
 
 def download(page, button):
@@ -152,6 +158,26 @@ def test_dropped_and_pasted_files_are_kept_until_removed_or_left(page, client, d
     eventually(lambda: len(set(client.stored()) - earlier) == 1)
     page.reload()
     eventually(lambda: set(client.stored()) <= earlier)
+
+
+@pytest.mark.parametrize(
+    ("chunk", "data"), [(b"cICP", bytes([9, 13, 0, 1])), (b"gAMA", (100_000).to_bytes(4))], ids=["BT.2020", "linear"]
+)
+def test_previews_have_the_colours_that_the_browser_gives_the_file(page, fine_photo, encode, chunk, data):
+    (info := PngImagePlugin.PngInfo()).add(chunk, data)
+    pick(page, [("a.png", content := encode(fine_photo, pnginfo=info))])
+    settle(page)
+    script = """async (bytes) => {
+        const image = Object.assign(new Image(), { src: URL.createObjectURL(new Blob([new Uint8Array(bytes)])) });
+        return image.decode().then(() => image);
+    }"""
+    file = np.asarray(as_shown(page.evaluate_handle(script, list(content))))
+    assert psnr(np.asarray(as_shown(page.get_by_alt_text("Before"))), file) > 32 > 25 > psnr(fine_photo, file)
+
+
+def test_the_page_offers_every_task(page):
+    offered = page.locator("[name=task]").evaluate_all("(inputs) => inputs.map((input) => input.value)")
+    assert offered == list(CONTROLS["task"].choices)
 
 
 def test_heic_is_shown(page, shared_data):

@@ -3,16 +3,19 @@ import re
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import httpx
 import numpy as np
 import pytest
 
+from unmurk.scheduler import extent
 from unmurk.web.scratch import Scratch
 from unmurk.web.server import token_for
 
 TOKEN = "a-token-for-tests"
+PART = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n'
 
 
 def post(client, content, **options):
@@ -20,13 +23,22 @@ def post(client, content, **options):
 
 
 @contextmanager
-def begun_upload(client, length):
-    """A request whose body has been announced and not sent. Yields the stream of the answer."""
-    with socket.create_connection((client.base_url.host, client.base_url.port), timeout=60) as connection:
+def begun_upload(client, length, path="/api/enhance"):
+    """A request whose body has been announced and not sent. Yields the connection as an unbuffered file."""
+    with connect(client) as connection:
         head = f"Host: localhost\r\nContent-Type: multipart/form-data; boundary=x\r\nContent-Length: {length}"
-        connection.sendall(f"POST /api/enhance HTTP/1.1\r\n{head}\r\n\r\n".encode())
-        with connection.makefile("rb") as answer:
+        connection.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n\r\n".encode())
+        with connection.makefile("rwb", buffering=0) as answer:
+            answer.sendall = connection.sendall
             yield answer
+
+
+def connect(client):
+    return socket.create_connection((client.base_url.host, client.base_url.port), timeout=60)
+
+
+def requests_in_hand(client):
+    return client.get("/api/health").json()["requests"]
 
 
 @pytest.mark.parametrize(
@@ -95,9 +107,8 @@ def test_too_many_bytes_are_refused_before_they_are_read(serve):
     client = serve(upload_bytes=100_000)
     with begun_upload(client, 100_001) as answer:
         assert b" 413 " in answer.readline()
-    part = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n'
     headers = {"Content-Type": "multipart/form-data; boundary=x"}
-    unannounced = client.post("/api/enhance", content=iter([part, *[bytes(50_000)] * 3]), headers=headers)
+    unannounced = client.post("/api/enhance", content=iter([PART, *[bytes(50_000)] * 3]), headers=headers)
     assert (unannounced.status_code, unannounced.json()["detail"][-6:]) == (413, "0.1 MB")
 
 
@@ -111,15 +122,72 @@ def test_too_many_pixels_are_refused_from_the_header(serve, encode):
 def test_the_excess_is_told_to_retry_and_health_still_answers(serve, dark_jpeg, eventually):
     client = serve(requests=1)
     with begun_upload(client, 1000):
-        eventually(lambda: client.get("/api/health").json()["requests"] == 1)
+        eventually(lambda: requests_in_hand(client) == 1)
         answer = post(client, dark_jpeg)
         assert (answer.status_code, answer.headers["retry-after"]) == (503, "2")
     eventually(lambda: post(client, dark_jpeg).status_code == 200)
 
 
-def test_a_stalled_upload_loses_its_place(serve):
-    with begun_upload(serve(silent_seconds=0.1), 1000) as answer:
-        assert b" 408 " in answer.readline()
+def test_clients_that_stall_lose_their_place(serve, encode, eventually):
+    client = serve(silent_seconds=0.5)
+    with (
+        connect(client) as no_request,
+        begun_upload(client, 1000) as no_body,
+        begun_upload(client, 1000, "/uploads/keep") as no_json,
+        begun_upload(client, 10**6) as trickle,
+    ):
+        with pytest.raises(ConnectionError):
+            eventually(lambda: trickle.sendall(b"\r\n"))
+        assert [b" 408 " in answer.readline() for answer in (no_body, no_json)] == [True, True]
+        assert no_request.recv(1) == b""
+
+    # More than the sockets' buffers hold.
+    body = PART + encode(np.zeros((2000, 2000, 4), np.uint8), compress_level=0) + b"\r\n--x--\r\n"
+    with begun_upload(client, len(body), "/api/enhance?strength=0") as unread:
+        unread.sendall(body)
+        assert b" 200 " in unread.readline()
+        eventually(lambda: not requests_in_hand(client) and not client.stored())
+
+
+def test_a_slow_upload_that_keeps_coming_is_served(serve, dark_jpeg):
+    body = PART + dark_jpeg + b"\r\n--x--\r\n"
+    with begun_upload(serve(silent_seconds=2), len(body)) as slow:
+        for start in range(0, len(body), step := len(body) // 25):
+            slow.sendall(body[start : start + step])
+            time.sleep(0.1)
+        assert b" 200 " in slow.readline()
+
+
+def test_a_size_that_is_only_declared_takes_no_room(serve, dark_jpeg, eventually):
+    client = serve(disk_bytes=10**6)
+    with begun_upload(client, 499_000):
+        eventually(lambda: requests_in_hand(client) == 1)
+        assert post(client, dark_jpeg).status_code == 200
+    with begun_upload(client, 501_000) as answer:
+        assert b" 503 " in answer.readline()
+
+
+def test_a_file_that_breaks_its_decoder_stops_only_itself(with_fault, serve, dark_jpeg, monkeypatch):
+    monkeypatch.setattr(extent, "HEADER_SECONDS", 2)
+    monkeypatch.setattr(extent, "BASE_BYTES", 5e8)
+    client = serve()
+    client.get("/")
+
+    def refusal(answer):
+        assert answer.status_code == 422
+        return answer.json()["detail"]
+
+    def upload(*fault):
+        return client.post("/uploads", files={"file": with_fault(dark_jpeg, *fault)})
+
+    assert "no progress" in refusal(post(client, with_fault(dark_jpeg, "loop", "header")))
+    assert "took over 0.5 GB" in refusal(post(client, with_fault(dark_jpeg, "allocate", "pixels")))
+    assert "crashed" in refusal(upload("crash", "pixels"))  # As the preview is decoded.
+    result = f"/uploads/{upload('abort', 'result').json()['id']}/result"
+    while (answer := client.put(result, json={})).status_code == 200:
+        assert not answer.json()["finished"]
+    assert "crashed" in refusal(answer)
+    assert post(client, dark_jpeg).status_code == 200
 
 
 def test_space_is_bounded_and_comes_back(serve, dark_jpeg):

@@ -1,6 +1,6 @@
 """How much a file holds, by its header, and so what work on it may take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unmurk.files import is_clip
@@ -26,6 +26,10 @@ class Extent:
     width: int = 0  # Of the first page or frame, as it is shown.
     height: int = 0
     pixels: int = 0  # In all of a picture's pages, or in one frame of a clip.
+
+    def as_picture(self) -> "Extent":
+        """For work on one frame of a clip."""
+        return replace(self, is_clip=False)
 
     def allowance(self, base_seconds: float | None = None) -> Allowance:
         pixels = self.pixels * (FRAMES_IN_FLIGHT if self.is_clip else 1)

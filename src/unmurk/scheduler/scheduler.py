@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from unmurk.atomic import atomic_write
 from unmurk.errors import UnmurkError
 from unmurk.files import FileOptions, Restored, is_clip, restore_file
 from unmurk.files.options import Progress
@@ -75,17 +74,13 @@ class Scheduler:
         progress: Progress | None = None,
         cancelled: Cancelled = lambda: False,
     ) -> Restored:
-        """`restore_file`, as `run` does it. The header is read first, unless `extent` is given."""
+        """`restore_file`, as `run` does it. The header is read first, unless `extent` is given.
+
+        A worker that is killed leaves a partial file beside `target`, so write into a folder that will be removed.
+        """
         extent = extent or self._extent_or_guess(source)
         arguments = source, target, comparison, settings, options
-        try:
-            return self.run(_restore, *arguments, extent=extent, progress=progress, cancelled=cancelled)
-        except (WorkerError, CancelledError):
-            for output in filter(None, (target, comparison)):
-                # A killed worker leaves its partial file. A write that fails takes that over, and removes it.
-                with suppress(OSError, CancelledError), atomic_write(output, durable=False):
-                    raise CancelledError from None
-            raise
+        return self.run(_restore, *arguments, extent=extent, progress=progress, cancelled=cancelled)
 
     def run(
         self,

@@ -6,27 +6,20 @@ from contextlib import ExitStack
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from unmurk.settings import CORRECTIONS
 from unmurk.web.guard import HEALTH_PATH
-from unmurk.web.options import Options
+from unmurk.web.options import FILE_SCHEMA, Options, form_schema
 from unmurk.web.refusals import Problem, busy
 from unmurk.web.restoration import Restoration
 from unmurk.web.uploads import receive
 
 router = APIRouter()
 
-_FILE = {"type": "string", "format": "binary"}
-_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "properties": {"file": _FILE, **Options.model_json_schema()["properties"]},
-    "additionalProperties": False,
-}
 _HEADERS = {
-    "Unmurk-Task": "dark, haze, both or fine.",
+    "Unmurk-Task": f"One of {', '.join(CORRECTIONS)}.",
     "Unmurk-Changed": "true or false: whether any pixel was restored.",
     "Unmurk-Notes": "A JSON list of sentences, such as what the result's format could not hold.",
 }
@@ -43,7 +36,7 @@ _PROBLEMS = {
 _RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "The restored file.",
-        "content": {kind: {"schema": _FILE} for kind in ("image/*", "video/*")},
+        "content": {kind: {"schema": FILE_SCHEMA} for kind in ("image/*", "video/*")},
         "headers": {name: {"description": text, "schema": {"type": "string"}} for name, text in _HEADERS.items()},
     },
     **{status: {"description": text, "model": Problem} for status, text in _PROBLEMS.items()},
@@ -58,7 +51,7 @@ class Health(BaseModel):
 
 async def _admission(request: Request) -> AsyncIterator[ExitStack]:
     with ExitStack() as held:
-        held.enter_context(request.state.workshop.admitted())
+        held.enter_context(request.state.service.admitted())
         try:
             yield held
         except asyncio.CancelledError:  # Uvicorn does this to what is still in hand when it stops.
@@ -72,7 +65,7 @@ Admission = Annotated[ExitStack, Depends(_admission)]
 @router.get(HEALTH_PATH)
 async def health(request: Request) -> Health:
     """Whether the server is up, and how many requests it has in hand."""
-    return Health(status="ok", version=request.app.version, requests=request.state.workshop.requests)
+    return Health(status="ok", version=request.app.version, requests=request.state.service.requests)
 
 
 # The form is read by hand, because FastAPI would take in a whole body before any limit is checked.
@@ -80,15 +73,15 @@ async def health(request: Request) -> Health:
     "/api/enhance",
     response_class=FileResponse,
     responses=_RESPONSES,
-    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}},
+    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form_schema()}}}},
 )
 async def enhance(request: Request, held: Admission) -> FileResponse:
     """Restore one picture or clip, as `unmurk enhance` would. Options may also be given in the query."""
-    workshop = request.state.workshop
-    folder = workshop.scratch.new_folder()
-    held.callback(workshop.scratch.remove, folder)
-    upload, fields = await receive(request, workshop, folder)
-    restoration = Restoration(upload, _options({**request.query_params, **fields}), workshop)
+    service = request.state.service
+    folder = service.scratch.new_folder()
+    held.callback(service.scratch.remove, folder)
+    upload, fields = await receive(request, service, folder)
+    restoration = Restoration(upload, Options.parse({**request.query_params, **fields}, service.settings), service)
     held.callback(restoration.discard)
     # With the body read, the next message can only be that the client has left.
     finished, left = restoration.finished, asyncio.ensure_future(request.receive())
@@ -98,10 +91,3 @@ async def enhance(request: Request, held: Admission) -> FileResponse:
         restoration.discard()
     await finished
     return restoration.as_response()
-
-
-def _options(fields: dict[str, str]) -> Options:
-    try:
-        return Options.model_validate({name.replace("-", "_"): value for name, value in fields.items() if value})
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from error

@@ -3,41 +3,41 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
-from unmurk.batch.jobs import Settings
 from unmurk.errors import UnmurkError
+from unmurk.settings import Settings
 from unmurk.web import api, page, refusals
 from unmurk.web.guard import Guard
 from unmurk.web.limits import Limits
-from unmurk.web.shelf import Shelf
-from unmurk.web.workshop import Workshop
+from unmurk.web.service import Service
+from unmurk.web.stalls import BodyDeadline
+from unmurk.web.store import UploadStore
 
 
 def create_app(settings: Settings, limits: Limits, token: str | None = None) -> FastAPI:
-    """`settings` give the device and the default model. Without a token, only requests to localhost are answered."""
+    """`settings` give the device and the default models. Without a token, only requests to localhost are answered."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        workshop = Workshop(settings, limits)
-        shelf = Shelf(workshop)
-        tidying = asyncio.create_task(_keep_tidy(workshop, shelf))
-        workshop.submit_picture(lambda threads: _load_models(settings, threads), pixels=1)
+        service = Service(settings, limits)
+        store = UploadStore(service)
+        tidying = asyncio.create_task(_keep_tidy(service, store))
+        service.pictures.submit(_warm_up, service, store)
         try:
-            yield {"workshop": workshop, "shelf": shelf}
+            yield {"service": service, "store": store}
         finally:
             tidying.cancel()
-            workshop.close()
+            service.close()
 
     # Swagger UI and ReDoc are off, because they load their scripts from other sites.
     app = FastAPI(title="unmurk", version=version("unmurk"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.add_middleware(BodyDeadline, limits=limits)
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(UnmurkError, refusals.answer_unusable)
     app.add_exception_handler(RequestValidationError, refusals.answer_invalid)
@@ -49,15 +49,13 @@ def create_app(settings: Settings, limits: Limits, token: str | None = None) -> 
     return app
 
 
-async def _keep_tidy(workshop: Workshop, shelf: Shelf) -> None:
+async def _keep_tidy(service: Service, store: UploadStore) -> None:
     while True:
-        await asyncio.sleep(min(60, workshop.limits.kept_seconds))
-        shelf.remove_idle()
-        workshop.scratch.mark_in_use()
+        await asyncio.sleep(min(60, service.limits.kept_seconds))
+        store.remove_idle()
+        service.scratch.mark_in_use()
 
 
-def _load_models(settings: Settings, threads: int) -> None:
-    """So that the first photo does not wait for them."""
-    enhancer, pixels = replace(settings, task="both", strength=0.5).enhancer(threads), np.zeros((64, 64, 3), np.uint8)
-    enhancer.analyze(pixels)
-    enhancer.enhance(pixels)
+def _warm_up(service: Service, store: UploadStore) -> None:
+    """Start the workers and load the models, so that the first photo does not wait for them."""
+    store.originals.decoded(page.SAMPLE, service.scheduler.extent(page.SAMPLE))

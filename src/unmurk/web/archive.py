@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from unmurk.batch.names import folded
+from unmurk.files.names import folded
 
 
 class _Outbox(io.RawIOBase):

@@ -11,4 +11,5 @@ class Limits:
     requests: int = 64  # Being received, waiting, worked on or sent.
     kept_uploads: int = 2000
     kept_seconds: float = 30 * 60  # After an upload's page was last heard from.
-    silent_seconds: float = 30  # In the middle of an upload.
+    silent_seconds: float = 30  # Before a request, in the middle of an upload, or without reading the answer.
+    bytes_a_second: float = 1000  # An upload that is slower than this falls silent in the end.

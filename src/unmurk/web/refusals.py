@@ -28,7 +28,9 @@ def answer(status: int, detail: str, headers: dict[str, str] | None = None) -> J
 async def answer_unusable(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error.__cause__, OSError) and error.__cause__.errno == errno.ENOSPC:
         return await answer_system_error(request, error.__cause__)
-    return answer(413 if isinstance(error, LimitError) else 422, str(error))
+    return answer(
+        413 if isinstance(error, LimitError) else 422, request.state.service.scratch.without_paths(str(error))
+    )
 
 
 async def answer_system_error(request: Request, error: Exception) -> JSONResponse:

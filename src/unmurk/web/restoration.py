@@ -2,40 +2,38 @@
 
 import asyncio
 import json
+from concurrent.futures import CancelledError
 
 from fastapi import HTTPException
 from fastapi.responses import FileResponse
 
-from unmurk.batch.names import COMPARISON_TAG, RESULT_TAG
-from unmurk.files import Restored, restore_file
+from unmurk.files import Restored
+from unmurk.files.names import COMPARISON_TAG, RESULT_TAG
 from unmurk.web.options import Options
+from unmurk.web.service import Service
 from unmurk.web.uploads import Upload
-from unmurk.web.workshop import Workshop
 
 
 class Restoration:
     """It is queued when it is made, and its files stay until it is discarded. `done` and `total` count frames."""
 
-    def __init__(self, upload: Upload, options: Options, workshop: Workshop) -> None:
-        self.upload, self.options, self._workshop = upload, options, workshop
+    def __init__(self, upload: Upload, options: Options, service: Service) -> None:
+        self.upload, self.options, self._service = upload, options, service
         self.done = self.total = 0
-        self._discarded = False
+        self._is_discarded = False
         suffix = options.suffix_for(upload.path.name)
-        self._folder = workshop.scratch.new_folder()
+        self._folder = service.scratch.new_folder()
         self.target = self._folder / f"result{suffix}"
         self._comparison = self._folder / "comparison.jpg" if options.compare else None
-        if upload.is_clip:
-            work = workshop.submit_clip(self._restore)
-        else:
-            work = workshop.submit_picture(self._restore, upload.pixels)
-        self._work, self.finished = work, asyncio.wrap_future(work)
+        self._work = (service.clips if upload.extent.is_clip else service.pictures).submit(self._restore)
+        self.finished = asyncio.wrap_future(self._work)
         # asyncio would log the failure of work that nobody waits for any more.
         self.finished.add_done_callback(lambda finished: finished.cancelled() or finished.exception())
 
     def discard(self) -> None:
         """Stop, if it is still under way, and remove its files."""
-        self._discarded = True
-        self._work.add_done_callback(lambda _: self._workshop.scratch.remove(self._folder))
+        self._is_discarded = True
+        self._work.add_done_callback(lambda _: self._service.scratch.remove(self._folder))
 
     def as_response(self) -> FileResponse:
         restored = self.finished.result()
@@ -47,26 +45,26 @@ class Restoration:
         path, tag = (self._comparison, COMPARISON_TAG) if self._comparison else (self.target, RESULT_TAG)
         return FileResponse(path, headers=headers, filename=f"{self.upload.stem}{tag}{path.suffix}")
 
-    def _restore(self, threads: int) -> Restored:
-        self._advance(0, 0)
-        settings = self.options.over(self._workshop.settings)
+    def _restore(self) -> Restored:
         try:
-            restored = restore_file(
+            restored = self._service.scheduler.restore(
                 self.upload.path,
                 self.target,
-                settings.enhancer(threads),
-                settings.files,
                 self._comparison,
-                self._advance,
+                self.options.settings,
+                self.options.files,
+                extent=self.upload.extent,
+                progress=self._advance,
+                cancelled=lambda: self._is_discarded,
             )
-            self._workshop.scratch.charge(self._folder)
-        except BaseException:
-            self._workshop.scratch.remove(self._folder)
+            self._service.scratch.charge(self._folder)
+        except BaseException as error:
+            self._service.scratch.remove(self._folder)
+            if isinstance(error, CancelledError):
+                raise HTTPException(409, "the work was cancelled") from None
             raise
         return restored
 
     def _advance(self, done: int, total: int) -> None:
-        if self._discarded or self._workshop.closing.is_set():
-            raise HTTPException(409, "the work was cancelled")
         self.done, self.total = done, total
-        self._workshop.scratch.charge(self._folder)
+        self._service.scratch.charge(self._folder)

@@ -1,5 +1,6 @@
 """The server's temporary files: private, bounded in size, and removed."""
 
+import re
 import shutil
 import tempfile
 import threading
@@ -19,7 +20,7 @@ class Scratch:
         self._root = Path(tempfile.mkdtemp(prefix=_PREFIX))
         self._most_bytes = most_bytes
         self._held: dict[Path, int] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def new_folder(self) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._root))
@@ -30,11 +31,23 @@ class Scratch:
     def charge(self, folder: Path, size: int | None = None) -> None:
         """Count a folder at this size, or else at what it holds now. Raises if that is more than is left."""
         if size is None:
-            size = sum(path.stat().st_size for path in folder.iterdir())
+            size = 0
+            for path in folder.iterdir():
+                with suppress(FileNotFoundError):  # A worker has just renamed it.
+                    size += path.stat().st_size
         with self._lock:
-            if sum(self._held.values()) - self._held[folder] + size > self._most_bytes:
-                raise busy("the server's space for files is full; remove some, or try again later")
+            self.check_room(size - self._held[folder])
             self._held[folder] = size
+
+    def check_room(self, size: int) -> None:
+        """Raise unless so many more bytes would fit now."""
+        with self._lock:
+            if sum(self._held.values()) + size > self._most_bytes:
+                raise busy("the server's space for files is full; remove some, or try again later")
+
+    def without_paths(self, text: str) -> str:
+        """`text` with its files named as in their own folders, since the server's paths are no client's business."""
+        return re.sub(re.escape(str(self._root)) + r"[/\\]\w+[/\\]?", "", text)
 
     def remove(self, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)

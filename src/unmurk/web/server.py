@@ -3,15 +3,18 @@
 import re
 import secrets
 import socket
+from functools import partial
 from ipaddress import ip_address
+from typing import Any
 
 import uvicorn
 
-from unmurk.batch.jobs import Settings
 from unmurk.errors import UnmurkError, UsageError
+from unmurk.settings import Settings
 from unmurk.web.app import create_app
 from unmurk.web.guard import is_loopback
 from unmurk.web.limits import Limits
+from unmurk.web.stalls import ImpatientProtocol
 
 
 class Server(uvicorn.Server):
@@ -29,19 +32,17 @@ class Server(uvicorn.Server):
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = self.socket.getsockname()[:2]
         token = token_for(address, token)
-        name = (
-            socket.gethostname()
-            if ip_address(address).is_unspecified
-            else f"[{address}]"
-            if ":" in address
-            else address
-        )
+        name = f"[{address}]" if ":" in address else address
+        if ip_address(address).is_unspecified:
+            name = socket.gethostname()
         self.url = f"http://{name}:{port}/" + (f"?token={token}" if token else "")
         app = create_app(settings, limits, token)
+        protocol: Any = partial(ImpatientProtocol, limits)
         # No access log: the first address that a browser asks for holds the token.
-        super().__init__(
-            uvicorn.Config(app, ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            app, http=protocol, ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=3
         )
+        super().__init__(config)
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         super().run([self.socket])

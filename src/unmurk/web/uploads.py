@@ -1,12 +1,10 @@
-"""Receive one file, and check it against the limits before any work is done."""
+"""Receive a form's files, and check them against the limits before any work is done."""
 
-import asyncio
 import re
 import shutil
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
 from fastapi import HTTPException, Request
 from starlette.datastructures import FormData, UploadFile
@@ -16,12 +14,13 @@ from starlette.requests import ClientDisconnect
 from unmurk.errors import LimitError, UnmurkError
 from unmurk.files import is_clip, is_media
 from unmurk.media.formats import identify
-from unmurk.media.stills import read_sizes
-from unmurk.web.limits import Limits
-from unmurk.web.workshop import Workshop
+from unmurk.scheduler.extent import Extent
+from unmurk.web.options import PICTURE_FIELDS
+from unmurk.web.service import Service
 
 _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff<>:"|?*]')
 _LONGEST_STEM_BYTES = 200
+_COPIES = 2  # The form's parser spools each file to the disk, and it is then copied to a file with a name.
 
 
 @dataclass(frozen=True)
@@ -30,25 +29,31 @@ class Upload:
 
     stem: str
     path: Path
-    width: int
-    height: int
-    pixels: int
-
-    @property
-    def is_clip(self) -> bool:
-        return is_clip(self.path)
+    extent: Extent
 
 
-async def receive(request: Request, workshop: Workshop, folder: Path) -> tuple[Upload, dict[str, str]]:
-    """Store the request's `file` in a folder of the workshop's. Returns it, and the form's other fields."""
-    form = await _read_form(request, workshop, folder)
+async def receive(request: Request, service: Service, folder: Path) -> tuple[Upload, dict[str, str | Path]]:
+    """Store the request's files in a scratch folder. Returns `file`, and the other fields as text or stored paths."""
+    form = await _read_form(request, service, folder)
     try:
-        file = form.get("file")
-        if not isinstance(file, UploadFile):
+        files = {name: value for name, value in form.items() if isinstance(value, UploadFile)}
+        if "file" not in files:
             raise HTTPException(422, "send the picture or clip as the multipart field named file")
-        upload = await workshop.check(_store, file.file, file.filename or "", folder, workshop.limits)
-        workshop.scratch.charge(folder)
-        return upload, {name: value for name, value in form.items() if isinstance(value, str)}
+        if len(files) < sum(isinstance(value, UploadFile) for _, value in form.multi_items()):
+            raise HTTPException(400, "the form is malformed: send one file in a field")
+        fields: dict[str, str | Path] = {name: value for name, value in form.items() if isinstance(value, str)}
+        upload = await service.uploads.run(_store, files.pop("file"), folder / "upload", service)
+        for name, file in files.items():
+            if (field := name.replace("-", "_")) not in PICTURE_FIELDS:
+                raise HTTPException(422, f"{name!r} cannot be a file; only {', '.join(['file', *PICTURE_FIELDS])} can")
+            try:
+                fields[field] = (await service.uploads.run(_store, file, folder / field, service)).path
+            except UnmurkError as error:
+                raise type(error)(f"{field}: {error.summary}", error.detail) from error
+            except HTTPException as error:
+                raise HTTPException(error.status_code, f"{field}: {error.detail}") from error
+        service.scratch.charge(folder)
+        return upload, fields
     finally:
         await form.close()
 
@@ -59,56 +64,51 @@ def plain_name(name: str) -> PurePosixPath:
     return PurePosixPath(last.lstrip(". ") or "picture")
 
 
-async def _read_form(request: Request, workshop: Workshop, folder: Path) -> FormData:
-    limits = workshop.limits
-
-    def admit(size: int) -> None:
-        if size > limits.upload_bytes:
-            raise LimitError("the upload is too large", f"the limit is {limits.upload_bytes / 1e6:g} MB")
-        workshop.scratch.charge(folder, 2 * size)  # The parser's copy, and ours.
+async def _read_form(request: Request, service: Service, folder: Path) -> FormData:
+    def check_size(size: int) -> None:
+        if size > service.limits.upload_bytes:
+            raise LimitError("the upload is too large", f"the limit is {service.limits.upload_bytes / 1e6:g} MB")
 
     async def body() -> AsyncGenerator[bytes, None]:
-        chunks, received = request.stream(), 0
-        while chunk := await asyncio.wait_for(anext(chunks), limits.silent_seconds):
+        received = 0
+        async for chunk in request.stream():
             received += len(chunk)
-            if received > declared:
-                admit(received)
+            check_size(received)
+            service.scratch.charge(folder, _COPIES * received)
             yield chunk
 
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise HTTPException(415, "send multipart/form-data, with the picture or clip in the field named file")
+    # What cannot fit is refused at once. Room is held only for bytes that have come, since anyone can declare a size.
     declared = int(request.headers.get("content-length", 0))
-    admit(declared)
+    check_size(declared)
+    service.scratch.check_room(_COPIES * declared)
+    parser = MultiPartParser(request.headers, body(), max_files=1 + len(PICTURE_FIELDS), max_part_size=1024)
     try:
-        return await MultiPartParser(request.headers, body(), max_files=1, max_fields=20, max_part_size=1024).parse()
+        return await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise HTTPException(400, f"the form is malformed: {error}") from error
-    except (TimeoutError, ClientDisconnect) as error:
+    except ClientDisconnect as error:
         raise HTTPException(408, "the upload stopped before its end") from error
 
 
-def _store(file: BinaryIO, client_name: str, folder: Path, limits: Limits) -> Upload:
-    name = plain_name(client_name)
+def _store(file: UploadFile, path: Path, service: Service) -> Upload:
+    """Copy a file to `path` with a suffix that suits it, and read its header in a worker."""
+    name = plain_name(file.filename or "")
     stem, suffix = (name.stem, name.suffix) if is_media(name) else (name.name, "")
-    path = folder / f"upload{suffix}"
+    path = path.with_suffix(suffix)
     with path.open("wb") as copy:
-        shutil.copyfileobj(file, copy, 2**20)
+        shutil.copyfileobj(file.file, copy, 2**20)
     if not path.stat().st_size:
         raise UnmurkError("the file is empty")
-    if is_clip(path):
-        from unmurk.media.video import probe
-
-        clip = probe(path)
-        sizes = [(clip.width, clip.height)]
-    else:
+    if not is_clip(path):
         path = path.rename(path.with_suffix(_picture_suffix(path)))
-        sizes = read_sizes(path)
-    pixels = sum(width * height for width, height in sizes)
-    if pixels > limits.pixels:
+    extent, limit = service.scheduler.extent(path), service.limits.pixels
+    if extent.pixels > limit:
         raise LimitError(
-            "the picture is too large", f"{pixels / 1e6:.4g} megapixels; the limit is {limits.pixels / 1e6:g}"
+            "the picture is too large", f"{extent.pixels / 1e6:.4g} megapixels; the limit is {limit / 1e6:g}"
         )
-    return Upload(stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore"), path, *sizes[0], pixels)
+    return Upload(stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore"), path, extent)
 
 
 def _picture_suffix(path: Path) -> str:

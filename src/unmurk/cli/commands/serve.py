@@ -1,13 +1,18 @@
 """`unmurk serve`: the web page and the HTTP API."""
 
+from typing import Any
+
 import click
 from click import option
 
 from unmurk.cli import options
 from unmurk.errors import needs_extra
+from unmurk.settings import CONTROLS, Settings
 from unmurk.web.limits import Limits
 
 _COUNT = click.IntRange(1)
+# What a request cannot choose: where the work is done, and the folders of models.
+_SERVERS_OWN = [each for each in CONTROLS.values() if not each.changes_pixels or (each.takes_path and each.choices)]
 
 
 @click.command()
@@ -16,8 +21,7 @@ _COUNT = click.IntRange(1)
 @option(
     "--token", envvar="UNMURK_TOKEN", show_envvar=True, help="Clients must show this. One is made if --host needs it."
 )
-@option("--model", metavar="NAME|DIR", help="Apply this model unless a request names one.")
-@options.device
+@options.controls(_SERVERS_OWN)
 @option("--max-upload-mb", type=_COUNT, default=Limits.upload_bytes // 10**6, help="The largest upload.")
 @option("--max-megapixels", type=_COUNT, default=Limits.pixels // 10**6, help="The largest picture or frame.")
 @option("--max-disk-gb", type=_COUNT, default=Limits.disk_bytes // 10**9, help="Room for temporary files.")
@@ -26,21 +30,23 @@ def command(
     port: int,
     host: str,
     token: str | None,
-    model: str | None,
-    device: str,
     max_upload_mb: int,
     max_megapixels: int,
     max_disk_gb: int,
     max_requests: int,
+    **controls: Any,
 ) -> None:
-    """Start the web page and the HTTP API, and print their address."""
-    from unmurk.batch.jobs import Settings
+    """Start the web page and the HTTP API, and print their address.
+
+    A model that is named here is the default for every request whose task it suits.
+    """
+    from unmurk import Enhancer
 
     with needs_extra("serve"):
         from unmurk.web.server import Server
 
-    settings = Settings(model=model, device=device)
-    settings.enhancer()  # A wrong model or device is refused here, once.
+    settings = Settings(**controls)
+    Enhancer.from_settings(settings)  # A wrong model or device is refused here, once.
     limits = Limits(max_upload_mb * 10**6, max_megapixels * 10**6, max_disk_gb * 10**9, max_requests)
     server = Server(host, port, token, settings, limits)
     click.echo(f"unmurk is at {server.url} (Ctrl-C stops it)")

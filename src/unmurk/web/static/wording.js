@@ -1,6 +1,7 @@
 // What the page says of a file.
 
-const FOUND = { dark: "Dark", haze: "Hazy", both: "Dark and hazy", fine: "Looks fine" };
+const FOUND = { dark: "Dark", haze: "Hazy", both: "Dark and hazy", noise: "Noisy", fine: "Looks fine" };
+const found = (task) => FOUND[task] ?? sentence(task);
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -12,7 +13,7 @@ export function facts({ upload, file }) {
 export function detected({ upload, options }) {
   if (!upload) return "";
   if (upload.model) return `Model: ${upload.model}`;
-  if (upload.task !== "fine") return `Detected: ${FOUND[upload.task].toLowerCase()}`;
+  if (upload.task !== "fine") return `Detected: ${found(upload.task).toLowerCase()}`;
   return options.task === "auto" && !upload.clip ? "Looks fine, so Auto leaves it as it is" : FOUND.fine;
 }
 
@@ -21,7 +22,7 @@ export function status({ upload, options, error, progress, notes, cancelled }) {
   if (!upload) return "Reading…";
   if (progress) return progress.done && progress.total ? advance(progress) : "Restoring…";
   if (cancelled) return "Cancelled";
-  const parts = [upload.model ?? (options.task === "auto" ? FOUND[upload.task] : `Set to ${options.task}`)];
+  const parts = [upload.model ?? (options.task === "auto" ? found(upload.task) : `Set to ${options.task}`)];
   if (options.strength !== 1) parts.push(percent(options.strength));
   if (notes) parts.push(...(notes.length ? notes.map(sentence) : ["Ready"]));
   return parts.join(" · ");

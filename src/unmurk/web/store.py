@@ -9,12 +9,12 @@ from fastapi import HTTPException
 from unmurk.web.previews import Originals
 from unmurk.web.refusals import GONE, busy
 from unmurk.web.restoration import Restoration
+from unmurk.web.service import Service
 from unmurk.web.uploads import Upload
-from unmurk.web.workshop import Workshop
 
 
 @dataclass
-class Item:
+class StoredUpload:
     owner: str
     upload: Upload
     last_used: float
@@ -26,22 +26,22 @@ class Item:
         self.restoration = None
 
 
-class Shelf:
+class UploadStore:
     """An item is reached by a random id, and only by its owner. Use this on the event loop."""
 
-    def __init__(self, workshop: Workshop) -> None:
-        self.originals = Originals()
-        self._workshop = workshop
-        self._items: dict[str, Item] = {}
+    def __init__(self, service: Service) -> None:
+        self.originals = Originals(service.scheduler, service.settings)
+        self._service = service
+        self._items: dict[str, StoredUpload] = {}
 
     def add(self, owner: str, upload: Upload) -> str:
-        if len(self._items) >= self._workshop.limits.kept_uploads:
+        if len(self._items) >= self._service.limits.kept_uploads:
             raise busy(f"the server holds {len(self._items)} files already; remove some")
         id = secrets.token_urlsafe(12)
-        self._items[id] = Item(owner, upload, time.monotonic())
+        self._items[id] = StoredUpload(owner, upload, time.monotonic())
         return id
 
-    def get(self, owner: str, id: str) -> Item:
+    def get(self, owner: str, id: str) -> StoredUpload:
         item = self._items.get(id)
         if item is None or not secrets.compare_digest(item.owner.encode(), owner.encode()):
             raise HTTPException(404, GONE)
@@ -51,10 +51,10 @@ class Shelf:
     def remove(self, id: str) -> None:
         item = self._items.pop(id)
         item.discard_restoration()
-        self.originals.forget(item.upload)
-        self._workshop.scratch.remove(item.upload.path.parent)
+        self.originals.forget(item.upload.path)
+        self._service.scratch.remove(item.upload.path.parent)
 
     def remove_idle(self) -> None:
-        oldest = time.monotonic() - self._workshop.limits.kept_seconds
+        oldest = time.monotonic() - self._service.limits.kept_seconds
         for id in [id for id, item in self._items.items() if item.last_used < oldest]:
             self.remove(id)
