@@ -67,7 +67,12 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return (result if pixels.dtype.kind == "f" else np.rint(result)).astype(pixels.dtype)
 
 
-def within(pixels: np.ndarray, long_edge: int) -> np.ndarray:
-    """Reduced so that no side is longer than `long_edge`, and never enlarged."""
+def within(pixels: np.ndarray, long_edge: int, *, blends: bool = True) -> np.ndarray:
+    """Reduced so that no side is longer than `long_edge`, and never enlarged. Without blending, pixels are picked."""
     scale = min(long_edge / max(pixels.shape[:2]), 1)
-    return resized(pixels, (max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)))
+    height, width = (max(round(side * scale), 1) for side in pixels.shape[:2])
+    if blends:
+        return resized(pixels, (width, height))
+    rows = (np.arange(height) + 0.5) * pixels.shape[0] / height
+    columns = (np.arange(width) + 0.5) * pixels.shape[1] / width
+    return pixels[np.ix_(rows.astype(int), columns.astype(int))]
