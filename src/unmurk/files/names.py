@@ -11,6 +11,7 @@ Name = str | PurePath
 
 RESULT_TAG = "_unmurk"
 COMPARISON_TAG = "_unmurk_compare"
+XMP = ".xmp"
 
 
 def folded(name: str) -> str:

@@ -42,9 +42,9 @@ def restore_still(
     changed = task != "fine" and enhancer.strength > 0
     _log.debug("%r is %s, and is written as %s", source.name, task, codec.name)
 
-    if compare and before is not None:  # First, since a target that exists tells a rerun that all is done.
-        halves = (upright(pixels, first.orientation) for pixels in (before, reduced(first.pixels)))
-        write_comparison(compare, *halves, icc=first.metadata.icc)
+    if compare and before is not None:
+        before, after = (upright(pixels, first.orientation) for pixels in (before, reduced(first.pixels)))
+        write_comparison(compare, before, after, first.metadata.icc)
     has_new_pixels = _reduce(picture, options) or changed or deepened
     untouched = codec is found and not has_new_pixels
     with atomic_write(target) as partial:
