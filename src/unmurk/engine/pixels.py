@@ -2,6 +2,7 @@
 
 import sys
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,26 @@ def centres(count: int, size: int) -> Pixels:
     indices = (2 * np.arange(count) + 1) * size // (2 * count)
     indices.flags.writeable = False
     return indices
+
+
+def green_of(pixels: Pixels) -> Pixels:
+    """Height x width: the channel that carries most of the brightness."""
+    return pixels[..., 1 if pixels.shape[2] >= 3 else 0]
+
+
+def levels_at(plane: Pixels, rows: Pixels, columns: Pixels | None = None) -> Pixels:
+    """Some rows of one channel, whole or at some columns, as float32 from 0 to 255."""
+    taken = plane[rows] if columns is None else plane[rows[:, None], columns]
+    if taken.dtype.kind == "f":  # Pixels that hold no data may be NaN, or out of range.
+        taken = np.fmin(np.fmax(taken, 0), 1)
+    return np.multiply(taken, 255 / white(plane.dtype), dtype=np.float32)
+
+
+def runs(marks: Pixels, gap: int = 1) -> list[tuple[int, int]]:
+    """The start and stop of each stretch of True. Two marks up to `gap` apart are in the same stretch."""
+    found = np.flatnonzero(marks)
+    ends = [-1, *np.flatnonzero(found[1:] - found[:-1] > gap).tolist(), len(found) - 1] if found.size else []
+    return [(int(found[before + 1]), int(found[last]) + 1) for before, last in pairwise(ends)]
 
 
 def white(dtype: np.dtype[Any]) -> float:

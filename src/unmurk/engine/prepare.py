@@ -33,14 +33,15 @@ class Prepared:
         self.check_range()
         if framing.transfer or framing.masks or self._is_partly_transparent():
             inside = self.sample(*(centres(min(size, _SAMPLED_SIDE), size) for size in self.shape))
-        small = without_text(thumbnail(inside, self._threads), self.pixels[self.window])
-        return np.ascontiguousarray(upright(small, framing.orientation))
+        small = np.ascontiguousarray(upright(thumbnail(inside, self._threads), framing.orientation))
+        return without_text(small, upright(inside, framing.orientation))
 
     @cached_property
     def is_photo(self) -> bool:
         """False for a label mask, a depth map, a screenshot or a drawing."""
-        said = self.framing.is_photo
-        return not is_graphic(self.pixels[self.window]) if said is None else said
+        if self.framing.is_photo is not None:
+            return self.framing.is_photo
+        return not is_graphic(self.pixels[self.window], is_masked=bool(self.framing.masks))
 
     def sample(self, rows: Pixels, columns: Pixels) -> Pixels:
         """These rows and columns of the window, as stored, in float32 RGB and the display curve.
