@@ -17,7 +17,7 @@ from PIL import Image
 from unmurk.evaluation.pairs import read_pair
 from unmurk.training.recipe_files import choose_recipe
 from unmurk.training.sources import find_data
-from unmurk.tuning.job import Bounds, Job, sample_of
+from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
 from unmurk.tuning.sampler import OPTIMISERS
 from unmurk.tuning.studies import make_sampler
 
@@ -81,8 +81,12 @@ def compare_on_training(folder: str, trials: int, swarm_size: int, seeds: int) -
             for side, pixels in zip(("input", "target"), read_pair(pair), strict=True):
                 Image.fromarray(pixels).resize((64, 64)).save(Path(small, side, f"{index}.png"))
         recipe = choose_recipe(recipe="atrous-paper").changed(crop=(32, 32), validation_share=0.25)
-        job = Job(recipe, find_data([small]), Bounds(batch=(4, 48), epochs=(1, 10), learning_rate=(1e-5, 1)))
-        psnr = {name: [1 / best_value(name, job, trials, swarm_size, seed) for seed in range(seeds)] for name in NAMES}
+        objective = TrialObjective(
+            recipe, find_data([small]), Bounds(batch=(4, 48), epochs=(1, 10), learning_rate=(1e-5, 1))
+        )
+        psnr = {
+            name: [1 / best_value(name, objective, trials, swarm_size, seed) for seed in range(seeds)] for name in NAMES
+        }
     print(f"\n{trials} trials, swarms of {swarm_size}: the best validation PSNR over {seeds} seeds\n")
     print_table(
         ["Optimiser", "Mean", "Worst", "Best"],

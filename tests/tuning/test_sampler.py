@@ -10,9 +10,9 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 
 from unmurk.errors import UsageError
 from unmurk.tuning.axes import Axis
-from unmurk.tuning.monkeys import Troop, smo
-from unmurk.tuning.particles import adaptive_inertia
+from unmurk.tuning.pso import adaptive_inertia
 from unmurk.tuning.sampler import OPTIMISERS, SwarmSampler
+from unmurk.tuning.smo import Troop, smo
 from unmurk.tuning.swarm import Point, Swarm
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -10,7 +10,7 @@ from PIL import Image
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.training.recipe_files import choose_recipe
 from unmurk.training.sources import find_data
-from unmurk.tuning.job import Bounds, Job, sample_of
+from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
 from unmurk.tuning.search import best_trial, search
 from unmurk.tuning.studies import JOURNAL_NAME, STUDY_NAME, make_sampler, open_study
 
@@ -28,13 +28,13 @@ def pairs(tmp_path_factory, hazy_photo, fine_photo):
 
 
 @pytest.fixture(scope="module")
-def job(pairs):
+def objective(pairs):
     recipe = choose_recipe(recipe="atrous-paper").changed(crop=(32, 32), precision="fp32", learning_rate=1e-4)
-    return Job(recipe, find_data([pairs]), SMALL)
+    return TrialObjective(recipe, find_data([pairs]), SMALL)
 
 
-def study_for(job, folder, optimiser="smpso"):
-    return open_study(folder, job.identity(), make_sampler(optimiser, 4, 8, seed=0))
+def study_for(objective, folder, optimiser="smpso"):
+    return open_study(folder, objective.identity(), make_sampler(optimiser, 4, 8, seed=0))
 
 
 def test_two_workers_share_one_study_and_print_a_valid_command(run_unmurk, pairs, tmp_path):
@@ -54,29 +54,31 @@ def test_two_workers_share_one_study_and_print_a_valid_command(run_unmurk, pairs
 
 
 @pytest.mark.parametrize("optimiser", ["smpso", "random"])
-def test_a_search_starts_from_the_recipe_and_resumes_without_repeats(job, tmp_path, optimiser):
-    first = list(search(study_for(job, tmp_path, optimiser), job, trials=2, minutes=1))
-    later = list(search(study_for(job, tmp_path, optimiser), job, trials=4, minutes=1))
+def test_a_search_starts_from_the_recipe_and_resumes_without_repeats(objective, tmp_path, optimiser):
+    first = list(search(study_for(objective, tmp_path, optimiser), objective, trials=2, minutes=1))
+    later = list(search(study_for(objective, tmp_path, optimiser), objective, trials=4, minutes=1))
     assert [trial.number for trial in first + later] == [0, 1, 2, 3]
-    assert first[0].params["learning_rate"] == job.recipe.learning_rate
+    assert first[0].params["learning_rate"] == objective.recipe.learning_rate
     assert len({trial.params["learning_rate"] for trial in first + later}) == 4
 
 
-def test_diverged_trials_score_worst_and_the_search_goes_on(job, tmp_path):
-    wild = Job(job.recipe.changed(weight_decay=1), job.data, Bounds((2, 2), (3, 3), (1e20, 1e30)))
+def test_diverged_trials_score_worst_and_the_search_goes_on(objective, tmp_path):
+    wild = TrialObjective(
+        objective.recipe.changed(weight_decay=1), objective.data, Bounds((2, 2), (3, 3), (1e20, 1e30))
+    )
     study = study_for(wild, tmp_path)
     assert [trial.value for trial in search(study, wild, trials=2, minutes=1)] == [math.inf] * 2
     with pytest.raises(UnmurkError, match="no trial has given a score"):
         best_trial(study)
 
 
-def test_a_study_of_another_job_or_format_is_refused(job, tmp_path):
-    study = study_for(job, tmp_path)
+def test_a_study_of_another_job_or_format_is_refused(objective, tmp_path):
+    study = study_for(objective, tmp_path)
     with pytest.raises(UsageError, match="differs in its data"):
-        study_for(Job(job.recipe, sample_of(job.data, 4), SMALL), tmp_path)
+        study_for(TrialObjective(objective.recipe, sample_of(objective.data, 4), SMALL), tmp_path)
     study.set_user_attr("unmurk", {"format": 2})
     with pytest.raises(UnmurkError, match="has format 2"):
-        study_for(job, tmp_path)
+        study_for(objective, tmp_path)
 
 
 @pytest.mark.parametrize("rates", [(0, 1), (1, 0.1), (0.1, math.nan)])

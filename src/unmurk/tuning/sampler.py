@@ -17,10 +17,11 @@ from optuna.trial import FrozenTrial, TrialState
 
 from unmurk.errors import UsageError
 from unmurk.tuning.axes import Axis
-from unmurk.tuning.hunters import dho, woa
-from unmurk.tuning.monkeys import smo
-from unmurk.tuning.particles import pso, smpso
+from unmurk.tuning.dho import dho
+from unmurk.tuning.pso import pso, smpso
+from unmurk.tuning.smo import smo
 from unmurk.tuning.swarm import Point, Search, Swarm
+from unmurk.tuning.woa import woa
 
 OPTIMISERS: dict[str, Callable[[Swarm], Search]] = {
     "smpso": smpso,

@@ -1,4 +1,4 @@
-"""Run a job's trials in a shared study, and write down what they found."""
+"""Run an objective's trials in a shared study, and write down what they found."""
 
 import math
 import time
@@ -13,19 +13,19 @@ from optuna.trial import FrozenTrial, TrialState
 
 from unmurk.atomic import atomic_write
 from unmurk.errors import UnmurkError
-from unmurk.tuning.job import Job
+from unmurk.tuning.objective import TrialObjective
 
 
 def completed(study: optuna.Study) -> list[FrozenTrial]:
     return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
 
 
-def search(study: optuna.Study, job: Job, trials: int, minutes: float) -> Iterator[FrozenTrial]:
+def search(study: optuna.Study, objective: TrialObjective, trials: int, minutes: float) -> Iterator[FrozenTrial]:
     """Yield this worker's trials, until all workers have completed `trials` or its `minutes` have passed."""
     deadline, ended = time.monotonic() + 60 * minutes, []
-    study.enqueue_trial(job.recipe_settings(), skip_if_exists=True)
+    study.enqueue_trial(objective.recipe_settings(), skip_if_exists=True)
     while len(completed(study)) < trials and time.monotonic() < deadline:
-        study.optimize(job, n_trials=1, callbacks=[lambda _, trial: ended.append(trial)])
+        study.optimize(objective, n_trials=1, callbacks=[lambda _, trial: ended.append(trial)])
         yield ended.pop()
 
 

@@ -63,7 +63,7 @@ def command(
 
         from unmurk.training.recipe_files import choose_recipe, with_settings
         from unmurk.training.sources import find_data
-        from unmurk.tuning.job import Bounds, Job, sample_of
+        from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
         from unmurk.tuning.search import best_trial, completed, describe, draw_plots, search
         from unmurk.tuning.studies import make_sampler, open_study
 
@@ -71,9 +71,11 @@ def command(
     settings = [f"crop=[{crop},{crop}]"] * bool(crop) + list(settings)
     chosen = with_settings(choose_recipe(model, recipe, from_scratch), settings)
     bounds, data = Bounds(batch, epochs, learning_rate), find_data(pairs, references, photos, depth)
-    job = Job(chosen, sample_of(data, sample) if sample else data, bounds, trial_minutes or None, device)
-    study = open_study(output, job.identity(), make_sampler(optimiser, swarm, trials, seed))
-    for trial in search(study, job, trials, minutes):
+    objective = TrialObjective(
+        chosen, sample_of(data, sample) if sample else data, bounds, trial_minutes or None, device
+    )
+    study = open_study(output, objective.identity(), make_sampler(optimiser, swarm, trials, seed))
+    for trial in search(study, objective, trials, minutes):
         click.echo(_line(describe(trial)), err=True)
     if len(completed(study)) < trials:
         click.echo(f"Out of time after {len(completed(study))} of {trials} trials. Run it again to go on.", err=True)

@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import numpy as np
 
-from unmurk.tuning.monkeys import Troop
+from unmurk.tuning.smo import Troop
 from unmurk.tuning.swarm import Point, Search, Swarm, better
 
 _ACCELERATION = 1.5

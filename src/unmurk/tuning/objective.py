@@ -1,4 +1,4 @@
-"""The tuning job: the batch size, epochs and learning rate that give the least 1/PSNR on held-out scenes."""
+"""What tuning seeks: the batch size, epochs and learning rate that give the least 1/PSNR on held-out scenes."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -30,7 +30,7 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialObjective:
     """An Optuna objective. A trial ends after its epochs, or sooner after `trial_minutes`."""
 
     recipe: Recipe
