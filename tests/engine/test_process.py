@@ -3,8 +3,13 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
+import numpy as np
 import pytest
+
+import unmurk
+from unmurk.engine.cores import cpu_quota
 
 RESTORE = """
 import sys, numpy, unmurk
@@ -46,3 +51,55 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     print(numpy.array_equal(first, pool.apply(unmurk.enhance, (photo, "dark"))))
 """
     assert run(code) == ["True"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_user_with_no_home_folder_can_restore(tmp_path):
+    """As in a container that runs under a user id of which it has no record."""
+    homeless = f"""
+import os, pwd
+os.chdir({str(tmp_path)!r})
+for name in ("HOME", "XDG_CACHE_HOME"):
+    os.environ.pop(name, None)
+pwd.getpwuid = {{}}.__getitem__
+"""
+    assert run(homeless + RESTORE)[0] == run(RESTORE)[0]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_bare_import_is_enough():
+    code = "import unmurk; print(unmurk.__version__, unmurk.files.restore_file.__name__, 'enhance' in dir(unmurk))"
+    assert run(code) == [version("unmurk"), "restore_file", "True"]
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/pod/app", {"pod/cpu.max": "300000 100000", "pod/app/cpu.max": "800000 100000"}, 3),
+        ("0::/not/mounted/here", {"cpu.max": "50000 100000"}, 1),
+        ("5:memory:/\n4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"}, 4),
+        ("4:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, groups, files, cores):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert cpu_quota(tmp_path, groups) == cores
+
+
+def test_numpy_scalars_serve_as_numbers(dark_photo):
+    photo = dark_photo[::4, ::4]
+    given = unmurk.Enhancer(strength=np.float32(0.5), fast=np.True_, threads=np.int64(2))
+    live = unmurk.LiveEnhancer(given, fps=np.int32(25), info=unmurk.PictureInfo(np.uint8(6)))
+    expected = unmurk.enhance(photo, strength=0.5, fast=True, info=unmurk.PictureInfo(6))
+    assert np.array_equal(live(photo, np.int64(3)), expected)
+
+
+def test_the_steps_are_logged_for_debugging_and_nothing_is_printed(dark_photo, caplog, capfd):
+    with caplog.at_level("DEBUG", "unmurk"):
+        unmurk.enhance(dark_photo[::4, ::4])
+    assert {"unmurk.enhancer", "unmurk.engine.render"} <= {record.name for record in caplog.records}
+    assert capfd.readouterr() == ("", "")

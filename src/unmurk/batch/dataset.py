@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unmurk import Enhancer
+from unmurk import Enhancer, PictureInfo
 from unmurk.errors import UsageError
 
 
@@ -15,14 +15,21 @@ class EnhanceBatch:
         ray.data.read_images(folder).map_batches(EnhanceBatch, batch_size=8, fn_constructor_kwargs={"fast": True})
 
     The pictures may differ in size. What was done to each goes into `task_column`, unless that is None. `threads` is
-    1 because Ray gives an actor one core unless asked for more. `options` are those of `unmurk.Enhancer`.
+    1 because Ray gives an actor one core unless asked for more. `info` describes every picture, and `options` are those
+    of `unmurk.Enhancer`.
     """
 
     def __init__(
-        self, *, column: str = "image", task_column: str | None = "unmurk_task", threads: int | None = 1, **options: Any
+        self,
+        *,
+        column: str = "image",
+        task_column: str | None = "unmurk_task",
+        threads: int | None = 1,
+        info: PictureInfo | None = None,
+        **options: Any,
     ) -> None:
         self._enhancer = Enhancer(threads=threads, **options)
-        self._column, self._task_column = column, task_column
+        self._column, self._task_column, self._info = column, task_column, info
 
     def __call__(self, batch: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         if self._column not in batch:
@@ -30,7 +37,7 @@ class EnhanceBatch:
         pictures = batch[self._column]
         restored, tasks = np.empty_like(pictures), []
         for index, picture in enumerate(pictures):
-            plan = self._enhancer.plan(picture)
+            plan = self._enhancer.plan(picture, info=self._info)
             restored[index] = self._enhancer.apply(picture, plan)
             tasks.append(plan.task)
         added = {self._task_column: np.array(tasks)} if self._task_column else {}
