@@ -12,6 +12,38 @@ from skimage import data
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+# With every tool installed on Linux, only these may lack: data that may not be shared, the internet, and a GPU or none.
+EXPECTED_SKIPS = (
+    "../shared/data is absent",
+    "the model hub is out of reach",
+    "needs CUDA",
+    "needs a machine without CUDA",
+    "there is a GPU",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--strict-skips", action="store_true", help="Fail a test that skips for an unexpected reason.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return judged((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return judged((yield), collector.config)
+
+
+def judged(report, config):
+    if report.skipped and config.getoption("--strict-skips") and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason not in EXPECTED_SKIPS:
+            report.outcome, report.longrepr = "failed", f"Skipped for a reason that is not expected: {reason}"
+    return report
+
 
 def frozen(pixels):
     pixels = np.ascontiguousarray(pixels.round().clip(0, 255), np.uint8)
@@ -22,10 +54,9 @@ def frozen(pixels):
 @pytest.fixture(scope="session")
 def shared_data():
     """Research data that may not be redistributed. Tests that need it skip without it."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
+    if not SHARED_DATA.is_dir():
         pytest.skip("../shared/data is absent")
-    return folder
+    return SHARED_DATA
 
 
 @pytest.fixture(scope="session")
