@@ -276,6 +276,54 @@ def test_a_dataset_comes_out_whole(contents):
     }
 
 
+SIDECAR = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmlns:crs="http://ns.adobe.com/camera-raw-settings/1.0/"
+ xmlns:dc="http://purl.org/dc/elements/1.1/" xmp:Rating="4" crs:Exposure2012="+2.00">
+<dc:subject><rdf:Bag><rdf:li>Paris</rdf:li></rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"""
+
+
+@pytest.mark.parametrize(
+    ("inputs", "output", "sidecar", "carried"),
+    [
+        (["in"], "out", "a.xmp", "out/a.xmp"),
+        (["in"], "out", "a.cr2.xmp", "out/a.tif.xmp"),
+        (["in"], None, "a.XMP", "in/a_unmurk.xmp"),
+        (["in"], None, "a.CR2.xmp", "in/a_unmurk.tif.xmp"),
+        (["in/a.CR2"], None, "a.CR2.xmp", "in/a_unmurk.tif.xmp"),
+        (["in/a.CR2", "./in/a.xmp"], "out", "a.xmp", "out/a.xmp"),
+        (["in/a.CR2"], "b.jpg", "a.xmp", "b.xmp"),
+    ],
+)
+def test_a_sidecar_follows_its_photo_without_the_editing_instructions(inputs, output, sidecar, carried):
+    write("in/a.CR2", "a")
+    write(f"in/{sidecar}", SIDECAR)
+    photo, copy = outcomes(*inputs, output=output)
+    assert (photo.status, copy.status, "Camera Raw" in copy.notes[0]) == ("restored", "copied", True)
+    assert [word in read(carried) for word in ('Rating="4"', "Paris", "Exposure2012")] == [True, True, False]
+    assert opens_nothing(*inputs, output=output)
+    write(f"in/{sidecar}", SIDECAR.replace('"4"', '"5"'))
+    assert set(run(*inputs, output=output).split()) == {"skipped"}
+    assert 'Rating="5"' in read(carried)
+
+
+def test_a_sidecar_that_photo_and_result_would_share_is_left_as_it_is():
+    write("a.CR2", "a")
+    write("a.xmp", SIDECAR)
+    assert [outcome.status for outcome in outcomes("a.CR2", output="a.jpg", overwrite=True)] == ["restored", "skipped"]
+    assert read("a.xmp") == SIDECAR
+
+
+def test_stripping_carries_no_sidecar_and_empties_those_of_an_earlier_run(pictures, enhance, contents):
+    pictures("in/a.jpg")
+    write("in/a.xmp", SIDECAR)
+    enhance("in", "-o", "out")
+    assert "Paris" in read("out/a.xmp")
+    for output in ("out", "new"):
+        assert enhance("in", "-o", output, "--strip-metadata").returncode == 0
+        assert not any(b"Paris" in content for content in contents(output).values())
+    assert contents("new").keys() == {"a.jpg"}
+
+
 ACTIONS = st.tuples(
     st.sampled_from(["run", "run", "run", "overwrite", "change", "edit", "delete"]),
     st.sampled_from(["may", "june"]),

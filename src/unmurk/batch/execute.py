@@ -14,8 +14,9 @@ from functools import cached_property
 from pathlib import Path
 
 from unmurk.atomic import atomic_write
-from unmurk.batch.jobs import UP_TO_DATE, Job, Outcome, Status, failure
+from unmurk.batch.jobs import UP_TO_DATE, Action, Job, Outcome, Status, failure
 from unmurk.batch.records import Provenance, content_digest, read_records, stamp_digest, write_record
+from unmurk.batch.sidecars import write_sidecar
 from unmurk.batch.storage import Kind, Location
 from unmurk.errors import UnmurkError
 from unmurk.files import Restored
@@ -82,15 +83,11 @@ def _update(job: Job, source: _Source, restore: Restore) -> Outcome:
             _record_stamps(outputs, job, source)
         return Outcome(job.source, Status.SKIPPED, UP_TO_DATE, job.target, job.comparison)
 
-    keeps_target, restored = outputs[0].is_current, None
+    keeps_target = outputs[0].is_current
     with _trying_to(f"write {job.target}"), job.target.staging() as folder:
         staged = [folder / f".{index}{Path(location.name).suffix}" for index, location in enumerate(job.outputs)]
         try:
-            if job.copies:
-                with atomic_write(staged[0]) as partial:
-                    shutil.copyfile(source.path, partial)
-            else:
-                restored = restore(source.path, staged[0], staged[1] if job.comparison else None)
+            restored, notes = _make(job, restore, source.path, *staged)
         except UnmurkError as error:  # The user knows the target, not its stand-in.
             raise UnmurkError(str(error).replace(str(staged[0]), str(job.target))) from error
         for output, path in zip(outputs, staged, strict=True):
@@ -103,7 +100,21 @@ def _update(job: Job, source: _Source, restore: Restore) -> Outcome:
     if keeps_target:
         return Outcome(job.source, Status.SKIPPED, UP_TO_DATE, job.target, compared)
     status = Status.COPIED if restored is None else Status.RESTORED if restored.changed else Status.UNCHANGED
-    return Outcome(job.source, status, None, job.target, compared, restored)
+    return Outcome(job.source, status, None, job.target, compared, restored, notes)
+
+
+def _make(
+    job: Job, restore: Restore, source: Path, target: Path, comparison: Path | None = None
+) -> tuple[Restored | None, tuple[str, ...]]:
+    """Write the staged files. Returns what was restored, if anything, and notes for the user."""
+    if job.action is Action.RESTORE:
+        restored = restore(source, target, comparison)
+        return restored, restored.notes
+    if job.action is Action.COPY:
+        with atomic_write(target) as partial:
+            shutil.copyfile(source, partial)
+        return None, ()
+    return None, tuple(write_sidecar(source, target, blank=job.action is Action.BLANK_SIDECAR))
 
 
 def _inspect(location: Location, job: Job, source: _Source) -> _Output:

@@ -28,6 +28,13 @@ class Settings:
         return unmurk.Enhancer(self.task, self.strength, self.fast, self.model, self.device, threads)
 
 
+class Action(StrEnum):
+    RESTORE = "restore"
+    COPY = "copy"
+    CARRY_SIDECAR = "carry sidecar"
+    BLANK_SIDECAR = "blank sidecar"  # Under --strip-metadata, for one that an earlier run carried.
+
+
 @dataclass(frozen=True, slots=True)
 class Job:
     source: Location
@@ -37,7 +44,7 @@ class Job:
     options: str = ""  # For the record: a hash of the run's options and models.
     overwrite: bool = False  # Write the outputs even if they are up to date, or other files are in the way.
     among_inputs: bool = False  # What is in the way may be an original, so even `overwrite` replaces only results.
-    copies: bool = False  # The source is copied as it is.
+    action: Action = Action.RESTORE
 
     @property
     def outputs(self) -> list[Location]:
@@ -70,6 +77,7 @@ class Outcome:
     target: Location | None = None
     comparison: Location | None = None
     restored: Restored | None = None
+    notes: tuple[str, ...] = ()
 
 
 Report = Callable[[Outcome], None]

@@ -7,6 +7,7 @@ from functools import cache
 from unmurk.batch.jobs import Outcome, Status, failure
 from unmurk.batch.names import is_result
 from unmurk.batch.off_limits import off_limits
+from unmurk.batch.sidecars import find_sidecars
 from unmurk.batch.storage import Kind, LocalPath, Location
 from unmurk.batch.storage.location import OWN_PREFIX
 from unmurk.errors import UnmurkError, UsageError
@@ -71,7 +72,7 @@ def list_named(locations: Sequence[Location], output: Hashable = None) -> Listin
 
     # A wildcard catches the last run's results along with their inputs. Results named by themselves are meant.
     only_results = all(is_result(file.name) for file in named.files) and not folders
-    files, named.files, named.others = unreached(named.files), [], unreached(named.others)
+    files, named.files, named.others = unreached(named.files), [], unreached(find_sidecars(named.files) + named.others)
     for file in files:
         if is_result(file.name) and not only_results:
             named.skip(file, _EARLIER_RESULT)
@@ -101,6 +102,8 @@ def _sort_out(locations: Sequence[Location]) -> Listing:
             named.files.append(location)
         elif alone:
             named.left_out.append(Outcome(location, Status.FAILED, NOT_MEDIA if kind is Kind.FILE else _NOT_REGULAR))
+        elif kind is Kind.FILE and is_result(location.name):
+            named.skip(location, _EARLIER_RESULT)
         elif kind is Kind.FILE:
             named.others.append(location)
         else:
@@ -160,10 +163,10 @@ def list_folder(folder: Location, above: tuple[str, ...] = (), output: Hashable 
                 listing.folders.append(location)
         elif kind is not Kind.FILE:
             listing.skip(location, _NOT_REGULAR)
-        elif not is_media(name):
-            listing.others.append(location)
         elif is_result(name):
             listing.skip(location, _EARLIER_RESULT)
+        elif not is_media(name):
+            listing.others.append(location)
         else:
             listing.files.append(location)
     return listing

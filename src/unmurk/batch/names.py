@@ -8,14 +8,17 @@ from sys import intern
 from typing import NamedTuple
 
 from unmurk.batch.storage import Location
-from unmurk.files.names import COMPARISON_TAG, RESULT_TAG, folded
+from unmurk.files.names import COMPARISON_TAG, RESULT_TAG, XMP, folded, is_media
 
 split_suffix = os.path.splitext
 
 
 def is_result(name: str) -> bool:
-    """Whether this is the name of a result written beside its input, or of a comparison picture."""
-    return split_suffix(name)[0].endswith((RESULT_TAG, COMPARISON_TAG))
+    """Whether this is the name of a result written beside its input, of its sidecar, or of a comparison."""
+    stem, suffix = split_suffix(name)
+    if suffix.lower() == XMP and is_media(stem):
+        return is_result(stem)
+    return stem.endswith((RESULT_TAG, COMPARISON_TAG))
 
 
 class _Wish(NamedTuple):
@@ -35,7 +38,7 @@ class Names:
     """
 
     def __init__(self, folder: Location) -> None:
-        self._folder = folder
+        self.folder = folder
         self._taken: set[str] = set()
 
     def of_folders(self, folders: Sequence[Location]) -> list[str]:
@@ -50,6 +53,9 @@ class Names:
 
     def of_copies(self, files: Sequence[Location]) -> list[str]:
         return self.of_results(files, lambda name: split_suffix(name)[1], "")
+
+    def of_sidecar(self, stem: str, suffix: str) -> str:
+        return self._grant([_Wish(stem, suffix)])[0]
 
     def of_comparisons(self, results: Sequence[str]) -> list[str]:
         ending = f"{COMPARISON_TAG}.jpg"
@@ -71,7 +77,7 @@ class Names:
 
     def _claim(self, wanted: str) -> str | None:
         """The name that was granted, or None if it is taken."""
-        name = self._folder.legal_name(wanted)
+        name = self.folder.legal_name(wanted)
         if (key := folded(name)) in self._taken:
             return None
         self._taken.add(key)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
-from unmurk.batch.jobs import UP_TO_DATE, Job, Outcome, Status, failure
+from unmurk.batch.jobs import UP_TO_DATE, Action, Job, Outcome, Status, failure
 from unmurk.batch.layout import Group, Layout, Member
 from unmurk.batch.listing import RESULTS_MARKER, Listing, list_folder, list_named, walk
 from unmurk.batch.names import is_result
@@ -17,6 +17,7 @@ from unmurk.batch.off_limits import LIBRARY, is_library
 from unmurk.batch.records import Provenance, options_digest, origin_digest, read_records, stamp_digest
 from unmurk.batch.selection import Selection
 from unmurk.batch.storage import Kind, LocalPath, Location, locate
+from unmurk.batch.storage.location import digest
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.files import FileOptions, check_target, is_clip
 from unmurk.settings import Settings
@@ -25,7 +26,6 @@ from unmurk.settings import Settings
 _MARKER_FORMAT = b"format 2\n"
 _MARKER_TEXT = _MARKER_FORMAT + b"This folder holds results, which unmurk does not take for inputs.\n"
 _RECORDS_AT_ONCE = 1000
-_COPY = "copy"  # Stands for the options of a copy, which none of them affects.
 
 
 def names_a_file(output: str) -> bool:
@@ -162,10 +162,10 @@ class Planner:
             destination / member.result,
             destination / member.comparison if member.comparison else None,
             origin,
-            _COPY if member.copies else self._options,
+            self._options if member.action is Action.RESTORE else digest(member.action),
             overwrite=self._overwrite,
             among_inputs=may_hold_originals and not is_result(member.result),
-            copies=member.copies,
+            action=member.action,
         )
 
     def _settle(
@@ -177,11 +177,15 @@ class Planner:
             wanted = job.options, stamp_digest(job.origin, source_stamp, stamps.get(name))
             return [(version.options, version.stamp) for version in records.get(name, ())] == [wanted]
 
+        if job.action is Action.BLANK_SIDECAR and job.target.name not in stamps:
+            return Outcome(job.source, Status.SKIPPED, "a sidecar, which --strip-metadata leaves out")
         if all(is_done(output.name) for output in job.outputs):
             return Outcome(job.source, Status.SKIPPED, UP_TO_DATE, job.target, job.comparison)
         for output in job.outputs:
             if output.name in stamps:
                 identity = output.identity()
+                if job.action is Action.CARRY_SIDECAR and identity == job.source.identity():  # a.cr2 -o a.jpg
+                    return Outcome(job.source, Status.SKIPPED, "it is the result's sidecar too")
                 if self._is_input(identity):
                     reason = f"its output {output} is among the inputs, which are never overwritten"
                     return Outcome(job.source, Status.FAILED, reason)

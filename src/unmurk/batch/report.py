@@ -27,7 +27,7 @@ def as_json(outcome: Outcome, device: str) -> str:
         "device": outcome.restored and device,
         "reason": outcome.reason,
         **told,
-        "notes": told["notes"] or [],
+        "notes": outcome.notes,
     }
     return json.dumps(line)
 
@@ -43,7 +43,7 @@ def as_text(outcome: Outcome) -> str:
         text = f"{outcome.status}: {outcome.reason}" + (f" ({outcome.target})" if outcome.target else "")
     if outcome.comparison:
         text += f", compared in {outcome.comparison}"
-    return printable("; ".join([f"{outcome.source}: {text}", *(restored.notes if restored else ())]))
+    return printable("; ".join([f"{outcome.source}: {text}", *outcome.notes]))
 
 
 class Reporter:

@@ -30,7 +30,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except click.ClickException as error:  # Click quotes arguments as they are, and a wildcard gives any name.
             if not isinstance(error, click.exceptions.NoArgsIsHelpError):
-                error.message = printable_message(error.message)
+                error.message = printable_message(error.message)  # type: ignore[misc]
             raise
 
 

@@ -1,6 +1,5 @@
 """`--preset FILE`: a command's options from a TOML file. Those on the command line win."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,8 +9,6 @@ import click
 
 from unmurk.cli.options import FILE, ControlType, Decorator
 from unmurk.errors import UsageError
-
-FORMAT = 1  # A preset may state it, as `version`.
 
 
 def preset_option(*allowed: str) -> Decorator:
@@ -30,35 +27,22 @@ def preset_option(*allowed: str) -> Decorator:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    import tomllib
+    from unmurk.files.presets import parse_preset
 
     try:
-        content = path.read_bytes()
-        table = tomllib.loads(content.decode(json.detect_encoding(content)))
+        return parse_preset(path.read_bytes())
     except OSError as error:
         raise UsageError(error.strerror or str(error)) from error
-    except UnicodeDecodeError as error:
-        raise UsageError("it is not Unicode text", "save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(str(error), 'write lines such as task = "dark" and strength = 0.8') from error
-    if (version := table.pop("version", FORMAT)) != FORMAT:
-        raise UsageError(f"it has version {version!r}", f"this release reads version {FORMAT}")
-    return table
 
 
 def _defaults(
-    table: dict[str, Any], parameters: Mapping[Any, click.Parameter], folder: Path, ctx: click.Context
+    values: dict[str, Any], parameters: Mapping[Any, click.Parameter], folder: Path, ctx: click.Context
 ) -> dict[str, Any]:
-    defaults: dict[str, Any] = {}
-    for key, value in table.items():
-        name = key.lstrip("-").replace("-", "_")
-        if name not in parameters:
-            known = ", ".join(name.replace("_", "-") for name in parameters)
-            raise UsageError(f"there is no key {key!r}", f"choose from {known}")
-        if name in defaults:
-            raise UsageError(f"{key} is set twice")
-        defaults[name] = _checked(key, value, parameters[name], folder, ctx)
-    return defaults
+    keys = {name: name.replace("_", "-") for name in (*parameters, *values)}
+    if unknown := [keys[name] for name in values if name not in parameters]:
+        known = ", ".join(keys[name] for name in parameters)
+        raise UsageError(f"there is no key {unknown[0]!r}", f"choose from {known}")
+    return {name: _checked(keys[name], value, parameters[name], folder, ctx) for name, value in values.items()}
 
 
 def _checked(key: str, value: Any, parameter: click.Parameter, folder: Path, ctx: click.Context) -> Any:

@@ -11,6 +11,7 @@ Name = str | PurePath
 
 RESULT_TAG = "_unmurk"
 COMPARISON_TAG = "_unmurk_compare"
+XMP = ".xmp"
 
 
 def folded(name: str) -> str:
@@ -29,7 +30,9 @@ def is_media(name: Name) -> bool:
 
 
 def output_suffix(name: Name, options: FileOptions) -> str:
-    """The input's own suffix if its format can be written. TIFF holds all that the other formats can."""
+    """The suffix that was asked for, or else the input's own if that can be written. TIFF holds all that others do."""
+    if options.suffix in (CONTAINERS if is_clip(name) else STILL_FORMATS):
+        return options.suffix
     suffix = PurePath(name).suffix
     if is_clip(name):
         return ".mp4" if options.compatible and suffix.lower() != ".mp4" else suffix
@@ -45,5 +48,7 @@ def check_target(source: Name, target: Name, options: FileOptions) -> None:
         kind, allowed = "clip", [".mp4"] if options.compatible else list(CONTAINERS)
     else:
         kind, allowed = "picture", [suffix for suffix, format in STILL_FORMATS.items() if format.writable]
+    if options.suffix in allowed:
+        allowed = [options.suffix] if is_clip(source) else list(STILL_FORMATS[options.suffix].suffixes)
     if PurePath(target).suffix.lower() not in allowed:
         raise UsageError(f"cannot write this {kind} as {PurePath(target).name}", f"use {' '.join(allowed)}")

@@ -1,5 +1,6 @@
 """Restore one file, whatever it holds."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,7 @@ def restore_file(
     source, target = Path(source), Path(target)
     check_target(source, target, options)
     if compare:
-        check_target("", compare, options)
+        check_target("", compare, _DEFAULTS)
     try:
         if any(output and output.exists() and output.samefile(source) for output in (target, compare)):
             raise UsageError("the output is the input", "an input is never overwritten, so choose another name")
@@ -42,7 +43,9 @@ def restore_file(
             with needs_extra("video"):
                 from unmurk.files.clip import restore_clip
 
-            return restore_clip(source, target, enhancer, options, compare, progress)
+            restored = restore_clip(source, target, enhancer, options, compare, progress)
+            unused = ("--depth and --long-edge apply only to pictures",) if options.depth or options.long_edge else ()
+            return replace(restored, notes=restored.notes + unused)
         from unmurk.files.still import restore_still
 
         return restore_still(source, target, enhancer, options, compare)

@@ -10,6 +10,7 @@ from unmurk.engine.info import wraps_by_xmp
 from unmurk.engine.orientation import upright
 from unmurk.files.comparison import reduced, write_comparison
 from unmurk.files.options import FileOptions, Restored
+from unmurk.media import export
 from unmurk.media.codec import Codec, WriteOptions
 from unmurk.media.contents import left_out
 from unmurk.media.fit import check_fits, fit
@@ -25,29 +26,35 @@ def restore_still(
 ) -> Restored:
     """The part of `restore_file` for pictures."""
     found, picture = identify(source), read_picture(source)
-    codec, notes = _choose_format(found, source, target)
+    codec, notes = _choose_format(found, source, target, options)
     if codec is not found:
-        check_fits(max(max(frame.size) for frame in picture.frames), codec)
+        side = max(max(frame.size) for frame in picture.frames)
+        check_fits(min(side, options.long_edge or side), codec)
     first = picture.frames[0]
     before = reduced(first.pixels) if compare else None
 
+    # Before restoring, so that lifted shadows get the finer steps.
+    deepened = options.depth == 16 and codec.bits > 8 and _set_depth(picture, 16)
+    if options.depth and options.depth > codec.bits:
+        notes.append(f"{codec.name} is written with no more than {codec.bits} bits")
     restore = _restore_animation if picture.is_animation else _restore_pages
     task = next((task for task in restore(picture.frames, enhancer) if task != "fine"), "fine")
     changed = task != "fine" and enhancer.strength > 0
     _log.debug("%r is %s, and is written as %s", source.name, task, codec.name)
 
-    if compare and before is not None:  # First, since a target that exists tells a rerun that all is done.
-        halves = (upright(pixels, first.orientation) for pixels in (before, reduced(first.pixels)))
-        write_comparison(compare, *halves, icc=first.metadata.icc)
+    if compare and before is not None:
+        before, after = (upright(pixels, first.orientation) for pixels in (before, reduced(first.pixels)))
+        write_comparison(compare, before, after, first.metadata.icc)
+    has_new_pixels = _reduce(picture, options) or changed or deepened
+    untouched = codec is found and not has_new_pixels
     with atomic_write(target) as partial:
-        untouched = codec is found and not changed
         if untouched and not options.strip_metadata:
             shutil.copyfile(source, partial)
             return Restored(task, changed, tuple(notes))
         if untouched and hasattr(codec.module, "strip"):
             write_stripped(source, codec, partial)
         else:
-            picture.lossless = picture.lossless or not changed
+            picture.lossless = picture.lossless or not has_new_pixels
             notes += _write(picture, codec, partial, options, enhancer.threads, converts=codec is not found)
         notes += left_out(picture.contents, read_contents(partial, codec))
     return Restored(task, changed, tuple(notes))
@@ -69,11 +76,12 @@ def _info(frame: Frame) -> PictureInfo:
     )
 
 
-def _choose_format(found: Codec, source: Path, target: Path) -> tuple[Codec, list[str]]:
+def _choose_format(found: Codec, source: Path, target: Path, options: FileOptions) -> tuple[Codec, list[str]]:
     named, asked = STILL_FORMATS.get(source.suffix.lower()), STILL_FORMATS[target.suffix.lower()]
     if not found.writable:
         return asked, [f"{found.name} cannot be written, so the result is {asked.name}"]
-    if asked is named and found is not named:  # Nobody asked for a conversion, and one could lose alpha or frames.
+    # Nobody asked for a conversion, and one could lose alpha or frames.
+    if asked is named and found is not named and options.suffix not in asked.suffixes:
         return found, [f"the file is {found.name} in spite of its name, and so is the result"]
     return asked, []
 
@@ -97,6 +105,18 @@ def _restore_animation(frames: list[Frame], enhancer: Enhancer) -> list[str]:
         tasks.append(live.task)
         seconds += (frame.delay_ms or 100) / 1000  # As browsers play a frame with no delay.
     return tasks
+
+
+def _set_depth(picture: Picture, bits: int) -> bool:
+    changes = [export.set_depth(frame, bits) for frame in picture.frames]
+    picture.bit_depth = 0 if any(changes) else picture.bit_depth
+    return any(changes)
+
+
+def _reduce(picture: Picture, options: FileOptions) -> bool:
+    """Bring the picture down to the size and depth that were asked for, and say whether that changed it."""
+    changes = [export.reduce(frame, options.long_edge) for frame in picture.frames] if options.long_edge else []
+    return (options.depth == 8 and _set_depth(picture, 8)) or any(changes)
 
 
 def _write(

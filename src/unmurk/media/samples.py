@@ -49,7 +49,7 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     from PIL import Image
 
     def resample(plane: np.ndarray) -> np.ndarray:
-        return np.atleast_3d(Image.fromarray(plane).resize(size, Image.Resampling.LANCZOS, reducing_gap=2))
+        return np.atleast_3d(np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.LANCZOS, reducing_gap=2)))
 
     if size == pixels.shape[1::-1]:
         return pixels
@@ -61,13 +61,18 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     weight = alpha[..., 0].astype(np.float32) / top if alpha.size else np.float32(1)
     planes = [resample(colour[..., n].astype(np.float32) * weight) for n in range(colour.shape[2])]
     if alpha.size:
-        weight = resample(weight)
+        weight = resample(np.asarray(weight))
         planes = [*(plane / np.maximum(weight, 1e-6) for plane in planes), weight * top]
     result = np.dstack(planes).clip(0, top)
     return (result if pixels.dtype.kind == "f" else np.rint(result)).astype(pixels.dtype)
 
 
-def within(pixels: np.ndarray, long_edge: int) -> np.ndarray:
-    """Reduced so that no side is longer than `long_edge`, and never enlarged."""
+def within(pixels: np.ndarray, long_edge: int, *, blends: bool = True) -> np.ndarray:
+    """Reduced so that no side is longer than `long_edge`, and never enlarged. Without blending, pixels are picked."""
     scale = min(long_edge / max(pixels.shape[:2]), 1)
-    return resized(pixels, (max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)))
+    height, width = (max(round(side * scale), 1) for side in pixels.shape[:2])
+    if blends:
+        return resized(pixels, (width, height))
+    rows = (np.arange(height) + 0.5) * pixels.shape[0] / height
+    columns = (np.arange(width) + 0.5) * pixels.shape[1] / width
+    return pixels[np.ix_(rows.astype(int), columns.astype(int))]

@@ -87,9 +87,9 @@ def command(
         click.echo(report.as_json())
     else:
         Console(width=None if Console().is_terminal else 200).print(report.as_table())
-    for path, render in ((csv, report.as_csv), (html, report.as_html)):
-        if path:
-            with atomic_write(path) as temporary:
+    for target, render in ((csv, report.as_csv), (html, report.as_html)):
+        if target:
+            with atomic_write(target) as temporary:
                 temporary.write_text(render(), "utf-8", newline="")
 
 

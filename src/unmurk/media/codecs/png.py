@@ -118,7 +118,7 @@ def _compressed(pixels: np.ndarray) -> bytes:
     filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    return bytes(imagecodecs.deflate_encode(filtered, 2))
+    return bytes(imagecodecs.deflate_encode(filtered, 2))  # type: ignore[arg-type]
 
 
 def strip(data: bytes) -> bytes:

@@ -27,8 +27,9 @@ _DNG_TAGS = {33421, 33422, *range(50706, 51200)} - {50740}  # Without the maker'
 class Reader:
     def __init__(self, path: Path) -> None:
         self._data = path.read_bytes()
+        self._raw = rawpy.RawPy()  # `rawpy.imread` warns of a hang after fork, which `decode` prevents.
         try:
-            self._raw = rawpy.imread(io.BytesIO(_without_jpeg_xl(self._data)))
+            self._raw.open_buffer(io.BytesIO(_without_jpeg_xl(self._data)))
         except rawpy.LibRawFileUnsupportedError as error:
             raise UnmurkError("the RAW file is damaged, or from a camera that LibRaw does not know") from error
         sizes = self._raw.sizes

@@ -60,7 +60,7 @@ class Reader:
         return found | {Part("overviews")} if self._had_overviews else found
 
     def decode(self) -> Picture:
-        frames = []
+        frames: list[Frame] = []
         with tifffile.TiffFile(self._path) as file:
             for offset, tags in self._pages.items():
                 file.filehandle.seek(offset)
@@ -174,7 +174,7 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
     # Copied pages, maker notes and comments in Unicode all depend on the byte order that they came with.
     orders = [frame.stored.order for frame in picture.frames if frame.stored]
     order = next(iter(orders), ifd.byte_order(picture.frames[0].metadata.exif))
-    pages = []
+    pages: list[tuple[Directory, Iterable[bytes]]] = []
     for frame in picture.frames:
         layout, segments = _copied(frame.stored) if frame.stored else _encoded(frame, order, options.threads)
         may_pin = not pages and order == ifd.byte_order(frame.metadata.exif)
@@ -216,7 +216,8 @@ def _encoded(frame: Frame, order: ifd.Order, threads: int) -> tuple[Directory, I
         strip = original.copy()
         if not is_float:
             strip[:, 1:] -= original[:, :-1]
-        return bytes(imagecodecs.deflate_encode(strip if order == sys.byteorder else strip.byteswap(), 2))
+        strip = strip if order == sys.byteorder else strip.byteswap()
+        return bytes(imagecodecs.deflate_encode(strip, 2))  # type: ignore[arg-type]
 
     def strips() -> Iterator[bytes]:
         with ThreadPoolExecutor(threads) as pool:

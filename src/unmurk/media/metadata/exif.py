@@ -151,6 +151,6 @@ def _thumbnail_spans(tiff: TiffData) -> list[slice]:
     for offsets, lengths in _THUMBNAILS.items():
         if offsets in tags and lengths in tags:
             starts, sizes = each(tags[offsets]), each(tags[lengths])
-            if min(starts) > link.start and sum(sizes):  # Strips follow one another.
+            if min(starts) > link.start and any(sizes):  # Strips follow one another.
                 spans.append(slice(min(starts), max(starts) + sizes[-1]))
     return spans

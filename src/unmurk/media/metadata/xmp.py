@@ -193,7 +193,7 @@ def _without(packet: bytes, unwanted: Callable[[_Property], bool]) -> bytes:
     if not any(map(unwanted, properties)):
         return packet
     document = _parsed(packet)
-    used = set()
+    used: set[str | None] = set()
 
     def prune(element: "Element") -> None:
         for attribute in list(element.attributes.values()):

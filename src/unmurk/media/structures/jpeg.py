@@ -103,7 +103,8 @@ def read_metadata(segments: list[Block]) -> Metadata:
 
     block, *more = [part[1:] for part in contents(EXIF)] or [b""]
     # A long block goes on in the next segments. One with a header of its own is a second block.
-    block += b"".join(takewhile(lambda part: not part.startswith(_TIFF_HEADERS), more))
+    continued = takewhile(lambda part: not part.startswith(_TIFF_HEADERS), more)
+    block += b"".join(continued)
     dpi = exif.dpi(ifd.from_block(block))
     for jfif in contents(JFIF)[:1]:
         unit, across, down = struct.unpack_from(">2xBHH", jfif.ljust(7, b"\0"))

@@ -90,7 +90,7 @@ def write(file: BinaryIO, pages: list[tuple[Directory, Iterable[bytes]]], order:
     for directory, segments in pages:
         offsets, sizes = zip(*((file.tell() if data else 0, file.write(data)) for data in segments), strict=True)
         codes = (TILE_OFFSETS, TILE_SIZES) if TILE_WIDTH in directory else (STRIP_OFFSETS, STRIP_SIZES)
-        extents = {codes[0]: ifd.numbers(pointer, *offsets), codes[1]: ifd.numbers(pointer, *sizes)}
+        extents: Directory = {codes[0]: ifd.numbers(pointer, *offsets), codes[1]: ifd.numbers(pointer, *sizes)}
         directories.append(directory | extents)
     file.write(bytes(file.tell() % 2))
     first = file.tell()
