@@ -13,8 +13,7 @@ import numpy as np
 
 from unmurk import Enhancer
 from unmurk.live import LiveEnhancer
-from unmurk.media.video.colour import Planes
-from unmurk.media.video.source import open_clip
+from unmurk.media.video.source import Clip
 
 
 def areas(frame: np.ndarray) -> np.ndarray:
@@ -33,11 +32,12 @@ def main() -> None:
     print("| Clip | One by one, whole / areas | Steadied, whole / areas |\n|---|---|---|")
     for path in parser.parse_args().clips:
         live, alone, steadied = LiveEnhancer(enhancer), [], []
-        with open_clip(path) as clip:
-            for frame in clip.frames():
-                rgb = Planes.of(frame, clip.colour).to_rgb()
+        clip = Clip(path)
+        with clip.open() as reader:
+            for frame in clip.frames(reader):
+                rgb = frame.pixels()
                 alone.append(areas(enhancer.enhance(rgb)))
-                steadied.append(areas(live.enhance(rgb, frame.time)))
+                steadied.append(areas(live.enhance(rgb, frame.seconds)))
         print(f"| {path.name} | {flicker(alone)} | {flicker(steadied)} |", flush=True)
 
 

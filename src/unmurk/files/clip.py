@@ -1,31 +1,25 @@
 """Restore a clip."""
 
-import math
+import logging
 import shutil
-from collections import Counter, deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
 from pathlib import Path
 
-import av
-import numpy as np
-
-from unmurk import Enhancer, PictureInfo
+from unmurk import Enhancer
 from unmurk.atomic import atomic_write
-from unmurk.engine.constants import THUMBNAIL_SIDE
 from unmurk.files.options import FileOptions, Progress, Restored
-from unmurk.live import LiveEnhancer, Look
-from unmurk.media.formats import CONTAINERS
-from unmurk.media.video import hdr, preview_frame, probe
-from unmurk.media.video.colour import Planes
-from unmurk.media.video.encoding import Encoding, choose_encoding
-from unmurk.media.video.source import Clip, open_clip
-from unmurk.media.video.writer import Writer, can_copy, write_clip
+from unmurk.media.containers import CONTAINERS, Container, clip_suffix
+from unmurk.media.video import preview_frame
+from unmurk.media.video.encoding import choose_encoding
+from unmurk.media.video.frames import OutgrownError
+from unmurk.media.video.inventory import left_out
+from unmurk.media.video.source import Clip
+from unmurk.media.video.writer import NotCopiedError, copy_clip, write_clip
+from unmurk.pipeline import Planner, restore_frames
 
-MAX_WORKERS = 8  # The encoder needs cores too, and each worker holds a frame.
-QUEUED_FRAMES = 3  # Enough to keep the encoder busy while the tone network runs.
-NEEDY_FRAMES = 5
-SMALL_FRAME = 1280 * 720
-FAST_REPLAN_SECONDS = 0.12
+log = logging.getLogger(__name__)
+
+NEEDY_FRAMES = 5  # So many in a row, and a clip is not fine.
 
 
 def restore_clip(
@@ -36,133 +30,96 @@ def restore_clip(
     compare: Path | None,
     progress: Progress | None,
 ) -> Restored:
-    # Whole frames run side by side, one on each core, which wastes less than sharing out each frame.
-    workers, enhancer = min(enhancer.threads, MAX_WORKERS), enhancer.replace(threads=1)
+    """`restore_file` for a clip."""
+    container, own = CONTAINERS[target.suffix.lower()], CONTAINERS.get(source.suffix.lower())
     progress = progress or (lambda done, total: None)
     with atomic_write(target) as partial:
-        restored = _keep_if_fine(source, partial, target.suffix, enhancer, options, progress)
-        restored = restored or _restore(source, partial, target.suffix, enhancer, options, progress, workers)
+        clip = Clip(source, salvage=options.salvage, threads=enhancer.threads)
+        task = _task_if_unchanged(clip, enhancer, options, progress)
+        if task and container is own and not options.strip_metadata:
+            shutil.copyfile(source, partial)
+            restored = Restored(task, False)
+        else:
+            copied = _copy(clip, partial, container, task, options, progress) if task else None
+            restored = copied or _restore(clip, partial, container, enhancer, options, progress)
+            notes = [*restored.notes, *left_out(clip, Clip(partial, salvage=True))]
+            if source.suffix != clip_suffix(source.suffix, options.codec) == target.suffix:
+                reason = f"cannot hold {options.codec}" if own else "is only read"
+                notes.insert(0, f"written as {target.suffix}, since {source.suffix} {reason}")
+            restored = Restored(restored.task, restored.changed, tuple(dict.fromkeys(notes)))
         if compare:
-            from unmurk.files.comparison import write_comparison
-
-            middle = probe(source).seconds / 2
-            before, after = preview_frame(source, middle), preview_frame(partial, middle)
-            write_comparison(compare, before, after[: len(before), : before.shape[1]])
+            _write_comparison(compare, source, partial, clip.info.seconds / 2)
     return restored
 
 
-def _keep_if_fine(
-    source: Path, path: Path, suffix: str, enhancer: Enhancer, options: FileOptions, progress: Progress
-) -> Restored | None:
-    """Spare a clip that needs nothing from being encoded again. The search ends where it starts to need help."""
-    container, is_same = CONTAINERS[suffix.lower()], CONTAINERS[suffix.lower()] == CONTAINERS[source.suffix.lower()]
-    hides_tags_in_video = options.strip_metadata and container == "mpegts"  # As camcorders do.
-    if options.compatible or options.codec or options.quality or hides_tags_in_video:
+def _task_if_unchanged(clip: Clip, enhancer: Enhancer, options: FileOptions, progress: Progress) -> str | None:
+    """The task of a whole clip that need not be encoded again. The search ends where it starts to need help."""
+    strength = enhancer.settings.strength
+    if options.compatible or options.codec or options.quality or (strength and not enhancer.chooses_task):
         return None
-    if enhancer.strength and (enhancer.task != "auto" or enhancer.model):
-        return None
-    with open_clip(source) as clip:
-        if not is_same and (clip.container.format.name == "avi" or not can_copy(clip.stream, container)):
-            return None
-        live, total = LiveEnhancer(enhancer, info=PictureInfo(clip.orientation)), clip.info.frames
-        needy, has_fine_frames = 0, False
-        for done, frame in enumerate(clip.frames(), 1):
-            look = _look(live, clip, frame)
+    planner, task, needy, fine_cameras = Planner(enhancer.replace(threads=1)), "fine", Counter[int](), set()
+    with clip.open() as reader:
+        for done, frame in enumerate(clip.frames(reader), 1):
+            plan = planner.plan(frame)
             # The frames of a fade from or to black are dark on purpose.
-            needy = needy + 1 if look.plan.changes_pixels and look.is_steady else 0
-            has_fine_frames |= not look.changes_pixels
-            if needy >= NEEDY_FRAMES and enhancer.strength:
+            needy[frame.camera] = needy[frame.camera] + 1 if plan.plan.changes_pixels and plan.is_steady else 0
+            if not strength:
+                task = plan.plan.task
+            elif needy[frame.camera] >= NEEDY_FRAMES:
                 return None
-            if has_fine_frames:
-                progress(done, total)
-        if enhancer.strength and not has_fine_frames:
-            return None
-        task = "fine" if enhancer.strength else live.task
-    if is_same and not options.strip_metadata:
-        shutil.copyfile(source, path)
-        return Restored(task, False)
-    with open_clip(source) as clip, write_clip(path, suffix, clip, None, strip=options.strip_metadata) as writer:
-        for packet in clip.packets():
-            writer.write(packet)
-    return Restored(task, False, tuple(writer.notes))
+            if not (plan.changes_pixels and strength):
+                fine_cameras.add(frame.camera)
+            if fine_cameras or done > NEEDY_FRAMES * len(clip.tracks):  # Or a dark clip's count would start twice.
+                progress(done, clip.info.frames)
+    return task if fine_cameras == set(clip.tracks) and not reader.is_damaged else None
+
+
+def _copy(
+    clip: Clip, path: Path, container: Container, task: str, options: FileOptions, progress: Progress
+) -> Restored | None:
+    total = clip.info.frames
+    try:
+        notes = copy_clip(path, container, clip, lambda done: progress(done, total), strip=options.strip_metadata)
+    except NotCopiedError as error:
+        log.debug("%s is encoded again: %s", clip.path, error)
+        return None
+    return Restored(task, False, tuple(notes))
 
 
 def _restore(
-    source: Path, path: Path, suffix: str, enhancer: Enhancer, options: FileOptions, progress: Progress, workers: int
+    clip: Clip, path: Path, container: Container, enhancer: Enhancer, options: FileOptions, progress: Progress
 ) -> Restored:
-    """This thread decodes and decides, the pool restores, and one more thread encodes, in order."""
-    strip, compatible, container = options.strip_metadata, options.compatible, CONTAINERS[suffix.lower()]
-    with open_clip(source) as clip:
-        encoding = choose_encoding(clip, container, options.codec, options.quality, compatible=compatible)
-        live, total, done = _live(enhancer, clip), clip.info.frames, 0
-        changed_frames = Counter(fine=0)
-        with (
-            write_clip(path, suffix, clip, encoding, strip=strip, compatible=compatible) as writer,
-            ThreadPoolExecutor(workers, "unmurk-frame") as restoring,
-            ThreadPoolExecutor(1, "unmurk-write") as writing,
-        ):
-            under_way: deque[Future[None]] = deque()
-            beside: list[av.Packet] = []  # Sound and subtitles since the last frame.
-            for item in clip.items():
-                if not isinstance(item, av.VideoFrame):
-                    beside.append(item)
-                    continue
-                look = _look(live, clip, item)
-                changed_frames[live.task] += look.changes_pixels
-                frame = restoring.submit(_render, item, look, enhancer, clip, encoding)
-                under_way.append(writing.submit(_write, writer, beside, frame))
-                beside = []
-                if len(under_way) > workers + QUEUED_FRAMES:
-                    under_way.popleft().result()
-                done += 1
-                progress(done, total and max(total, done))
-            for written in under_way:
-                written.result()
-            for packet in beside:
-                writer.write(packet)
-    progress(done, done)
-    task = changed_frames.most_common(1)[0][0]
-    return Restored(task, task != "fine" and enhancer.strength > 0, tuple(writer.notes))
+    try:
+        return _encode(clip, path, container, enhancer, options, progress)
+    except OutgrownError:
+        # An encoder keeps one size. Few clips need a larger one, so it is only sought when one turns up.
+        clip.find_sizes(lambda done: progress(done, clip.info.frames))
+        return _encode(clip, path, container, enhancer, options, progress)
 
 
-def _write(writer: Writer, packets: list[av.Packet], frame: Future[av.VideoFrame]) -> None:
-    for packet in packets:
-        writer.write(packet)
-    writer.write(frame.result())
+def _encode(
+    clip: Clip, path: Path, container: Container, enhancer: Enhancer, options: FileOptions, progress: Progress
+) -> Restored:
+    strip, compatible, total = options.strip_metadata, options.compatible, clip.info.frames
+    encodings = {
+        index: choose_encoding(track, container, options.codec, options.quality, strip=strip, compatible=compatible)
+        for index, track in clip.tracks.items()
+    }
+    log.debug("%s is encoded with %s", clip.path, encodings)
+    with (
+        clip.open() as reader,
+        write_clip(path, container, clip, reader, encodings, strip=strip, compatible=compatible) as writer,
+    ):
+        items = clip.items(reader, bt709=compatible)
+        tasks = restore_frames(items, writer, enhancer, lambda done: progress(done, total and max(total, done)))
+    progress(tasks.total(), tasks.total())
+    task = next((task for task, _ in tasks.most_common() if task != "fine"), "fine")
+    return Restored(task, task != "fine" and enhancer.settings.strength > 0, (*reader.notes, *writer.notes))
 
 
-def _live(enhancer: Enhancer, clip: Clip) -> LiveEnhancer:
-    """Small clips outrun real time even when every frame is measured."""
-    hurries = enhancer.fast and math.prod(clip.size) > SMALL_FRAME
-    return LiveEnhancer(
-        enhancer, replan_seconds=FAST_REPLAN_SECONDS if hurries else 0, info=PictureInfo(clip.orientation)
-    )
+def _write_comparison(path: Path, source: Path, result: Path, seconds: float) -> None:
+    from unmurk.files.comparison import write_comparison
+    from unmurk.media.video.frames import fitted
 
-
-def _look(live: LiveEnhancer, clip: Clip, frame: av.VideoFrame) -> Look:
-    """Decide from a small, upright SDR copy, since the networks expect the sky at the top."""
-    small = Planes.of(frame, clip.colour).sampled(THUMBNAIL_SIDE).to_rgb()
-    if clip.colour.is_hdr:
-        small = hdr.to_sdr(small, clip.colour, bt709=True)
-    return live.look(small, frame.time)
-
-
-def _render(frame: av.VideoFrame, look: Look, enhancer: Enhancer, clip: Clip, encoding: Encoding) -> av.VideoFrame:
-    fits = (frame.format.name, clip.size, clip.colour) == (encoding.pixel_format, encoding.size, encoding.colour)
-    if fits and not (look.changes_pixels and enhancer.strength):
-        return frame
-    rgb = Planes.of(frame, clip.colour).to_rgb()
-    if clip.colour.is_hdr:
-        restored = look.apply(enhancer, hdr.to_sdr(rgb, clip.colour, bt709=not encoding.colour.is_hdr))
-        rgb = hdr.from_sdr(restored, rgb, clip.colour) if encoding.colour.is_hdr else restored
-    else:
-        rgb = look.apply(enhancer, rgb)
-    if encoding.size != clip.size:
-        rgb = np.pad(rgb, [(0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
-    # The new pixels go into the old frame, or a copy of it, which brings along its timing, fields and captions.
-    if not fits:
-        frame = frame.reformat(*encoding.size, encoding.pixel_format, interpolation="POINT")
-        encoding.colour.tag(frame)
-    frame.make_writable()
-    Planes.of(frame, encoding.colour).fill(rgb)
-    return frame
+    before, after = preview_frame(source, seconds), preview_frame(result, seconds)
+    write_comparison(path, fitted(before, after.shape[1::-1]), after)

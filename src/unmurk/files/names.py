@@ -5,7 +5,8 @@ from pathlib import PurePath
 
 from unmurk.errors import UsageError
 from unmurk.files.options import FileOptions
-from unmurk.media.formats import CONTAINERS, STILL_FORMATS
+from unmurk.media.containers import CLIP_SUFFIXES, CONTAINERS, clip_suffix
+from unmurk.media.formats import STILL_FORMATS
 
 Name = str | PurePath
 
@@ -20,7 +21,7 @@ def folded(name: str) -> str:
 
 
 def is_clip(name: Name) -> bool:
-    return PurePath(name).suffix.lower() in CONTAINERS
+    return PurePath(name).suffix.lower() in CLIP_SUFFIXES
 
 
 def is_media(name: Name) -> bool:
@@ -35,7 +36,7 @@ def output_suffix(name: Name, options: FileOptions) -> str:
         return options.suffix
     suffix = PurePath(name).suffix
     if is_clip(name):
-        return ".mp4" if options.compatible and suffix.lower() != ".mp4" else suffix
+        return ".mp4" if options.compatible and suffix.lower() != ".mp4" else clip_suffix(suffix, options.codec)
     format = STILL_FORMATS.get(suffix.lower())
     if format and format.writable:
         return suffix

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from unmurk.errors import UsageError
-from unmurk.media.formats import CONTAINERS, STILL_FORMATS
+from unmurk.media.containers import CODECS, CONTAINERS
+from unmurk.media.formats import STILL_FORMATS
 from unmurk.settings import Control
 
-CODECS = ("h264", "hevc", "av1", "vp9", "prores", "ffv1")
 _FORMATS = tuple(suffix[1:] for suffix in (*(s for s, codec in STILL_FORMATS.items() if codec.writable), *CONTAINERS))
 
 Progress = Callable[[int, int], None]  # Frames done, and frames expected.

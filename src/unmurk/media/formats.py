@@ -68,19 +68,6 @@ CODECS = (
 )
 STILL_FORMATS = {suffix: codec for codec in CODECS for suffix in codec.suffixes}
 
-# FFmpeg's name for the container that each suffix stands for.
-CONTAINERS = {
-    ".mp4": "mp4",
-    ".m4v": "mp4",
-    ".mov": "mov",
-    ".3gp": "3gp",
-    ".mkv": "matroska",
-    ".webm": "webm",
-    ".avi": "avi",
-    ".mts": "mpegts",
-    ".m2ts": "mpegts",
-}
-
 
 def identify(path: Path) -> Codec:
     """Name a still's format by its first bytes, because downloads and exports often carry the wrong suffix.

@@ -131,11 +131,11 @@ def depth(frame: av.VideoFrame) -> int:
     return next((known for known in (8, 10, 12) if bits <= known), 16)
 
 
-def as_planar(frame: av.VideoFrame, size: tuple[int, int], colour: Colour) -> av.VideoFrame:
-    """The frame itself, unless it is of an unusual kind or the clip has changed its size on the way."""
-    if frame.format.name in _PLANAR and (frame.width, frame.height) == size:
+def as_planar(frame: av.VideoFrame, colour: Colour) -> av.VideoFrame:
+    """The frame itself, unless it is of an unusual kind."""
+    if frame.format.name in _PLANAR:
         return frame
     tags = {"dst_color_range": colour.range, "src_color_range": frame.color_range}
     if frame.format.is_rgb or frame.format.has_palette:
         tags |= {"dst_colorspace": BT709, "src_color_range": FULL}
-    return frame.reformat(*size, planar_format("444", depth(frame)), interpolation="BICUBIC", **tags)
+    return frame.reformat(format=planar_format("444", depth(frame)), interpolation="BICUBIC", **tags)

@@ -63,9 +63,9 @@ def to_sdr(rgb: np.ndarray, colour: Colour, *, bt709: bool) -> np.ndarray:
     return _regraded(rgb, _light(colour), _sdr_light, _PAPER_WHITE, mix)
 
 
-def from_sdr(sdr: np.ndarray, original: np.ndarray, colour: Colour) -> np.ndarray:
+def from_sdr(sdr: np.ndarray, original: np.ndarray | None, colour: Colour) -> np.ndarray:
     """Back to HDR. Nothing is raised past 1000 cd/m2, and what was brighter than that stays as it was."""
     rgb = _regraded(sdr, _sdr_light, _light(colour), 1 / _PAPER_WHITE, _SAME_PRIMARIES)
-    if colour.transfer != HLG and original.dtype == np.uint16:
+    if colour.transfer != HLG and original is not None and original.dtype == np.uint16:
         np.copyto(rgb, original, where=original > _tables(_sdr_light, _pq_light)[1][-1])
     return rgb

@@ -1,4 +1,4 @@
-"""A quick look at a clip."""
+"""A quick look at a clip. Damage is passed over here, and found when the clip is restored."""
 
 from pathlib import Path
 
@@ -6,20 +6,15 @@ import numpy as np
 
 from unmurk.engine.orientation import upright
 from unmurk.media.samples import as_depth
-from unmurk.media.video import hdr
-from unmurk.media.video.colour import Planes
-from unmurk.media.video.source import ClipInfo, open_clip
+from unmurk.media.video.source import Clip, ClipInfo
 
 
 def probe(path: Path) -> ClipInfo:
-    with open_clip(path) as clip:
-        return clip.info
+    """A clip's size and length, from its header and its first frame."""
+    return Clip(path, salvage=True).info
 
 
 def preview_frame(path: Path, seconds: float = 0) -> np.ndarray:
     """The frame at this time as it is shown: upright, 8-bit SDR RGB."""
-    with open_clip(path) as clip:
-        rgb = Planes.of(clip.frame_at(seconds), clip.colour).to_rgb()
-    if clip.colour.is_hdr:
-        rgb = hdr.to_sdr(rgb, clip.colour, bt709=True)
-    return np.ascontiguousarray(upright(as_depth(rgb, np.uint8), clip.orientation))
+    frame = Clip(path, salvage=True).frame_at(seconds)
+    return np.ascontiguousarray(upright(as_depth(frame.pixels(), np.uint8), frame.track.orientation))

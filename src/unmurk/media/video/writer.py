@@ -1,66 +1,106 @@
-"""Write a clip: new frames, with all else in the source carried over or named."""
+"""Write a clip: new frames or the old ones, with all else in the source carried over or named."""
 
-import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.container import OutputContainer
-from av.stream import Disposition, Stream
-from av.video.frame import PictureType
+from av.rational import AVRational
 
 from unmurk.errors import UnmurkError
-from unmurk.media.formats import CONTAINERS
+from unmurk.media.containers import M2TS, TS, Container
+from unmurk.media.video import matroska, mp4
+from unmurk.media.video.compatibility import ANY_TEXT
 from unmurk.media.video.encoding import Encoding
-from unmurk.media.video.source import ANY_TEXT, Clip
+from unmurk.media.video.frames import ClipFrame
+from unmurk.media.video.inventory import STALE_TAGS
+from unmurk.media.video.reader import BROADCASTS, THUMBNAIL, Reader
+from unmurk.media.video.source import Clip
+from unmurk.media.video.streams import ConvertedSound, Copied, EncodedVideo, NotCopiedError, can_copy, codec_name
+from unmurk.media.video.timeline import shift
 
-_QUICKTIME = ("mp4", "mov", "3gp")
 _PLAYS_ANYWHERE = ("aac", "mp3")
-# Tags about the old file's making, and tags that say nothing of who, where or when.
-_STALE = re.compile(
-    r"major_brand|minor_version|compatible_brands|encoder|alpha_mode|(duration|bps|number_of_|_stat).*", re.I
+
+# With `strip`, nothing is written but video, sound, and these: codecs of sound whose headers hold no tags, and tags
+# that say how to play a stream, with the values that they may have.
+_UNTAGGED_SOUND = re.compile(r"aac.*|e?ac3|mp[123]|opus|flac|alac|dts|truehd|amr_[nw]b|(ad)?pcm_.*")
+_PLAYBACK_TAGS = re.compile(
+    r"language=[a-z]{2,3}|stereo_mode=(left_right|right_left|top_bottom|bottom_top)|com\.android\.capture\.fps=[\d.]+"
+    r"|com\.apple\.quicktime\.full-frame-rate-playback-intent=\d",
+    re.I,
 )
-_IMPERSONAL = re.compile(r"language|filename|mimetype|stereo_mode|com\.android\.capture\.fps", re.I)
+
+
+class WriteError(UnmurkError):
+    """FFmpeg could not write the result."""
+
+
+def copy_clip(
+    path: Path, container: Container, clip: Clip, progress: Callable[[int], None], *, strip: bool
+) -> list[str]:
+    """Write a clip without encoding its video again, and return the notes.
+
+    Raises:
+        NotCopiedError: if the container cannot take the video as it is, or the video may hide metadata.
+    """
+    try:
+        with clip.open() as reader, write_clip(path, container, clip, reader, {}, strip=strip) as writer:
+            done = 0
+            for packet in reader.packets():
+                if packet.stream.index in clip.tracks:
+                    if reader.timeline.jumps or not (done or packet.is_keyframe):
+                        raise NotCopiedError("it starts between key frames, or starts again")
+                    done += 1
+                    progress(done)
+                writer.write(packet)
+    except WriteError as error:
+        raise NotCopiedError(str(error)) from error
+    return writer.notes
 
 
 @contextmanager
 def write_clip(
-    path: Path, suffix: str, clip: Clip, encoding: Encoding | None, *, strip: bool, compatible: bool = False
+    path: Path,
+    container: Container,
+    clip: Clip,
+    reader: Reader,
+    encodings: Mapping[int, Encoding],
+    *,
+    strip: bool,
+    compatible: bool = False,
 ) -> Iterator["Writer"]:
-    """Without an encoding, the video's packets are copied like the others."""
-    container = CONTAINERS[suffix.lower()]
-    tags = _tags(clip.container.metadata, strip=strip)
-    options = {}
-    if container in _QUICKTIME:
+    """A sink for the reader's items. A track without an encoding has its packets copied like the other streams'."""
+    sounds = reader.container.streams.audio
+    if container is M2TS and any(can_copy(sound, TS) and not can_copy(sound, M2TS) for sound in sounds):
+        container = TS  # Many recorders give the suffix to plain transport streams, whose sound Blu-ray lacks.
+    tags, options = _tags(clip.tags, strip=strip), dict(container.options)
+    if container.has_boxes:
         # Phones' own keys, such as Apple's for the place, fit only in the form that has no list of known keys.
         options["movflags"] = "+faststart+use_metadata_tags" if any("." in key for key in tags) else "+faststart"
-        options["movie_timescale"] = "90000"  # Streams' start times are stored in this unit.
-    elif container == "mpegts":
-        options |= {"mpegts_copyts": "1", "mpegts_m2ts_mode": "1"}
-    output = av.open(f"file:{path}", "w", format=container, container_options=options, **ANY_TEXT)
+    output = av.open(f"file:{path}", "w", container.muxer, container_options=options, **ANY_TEXT)
     try:
         output.metadata.update(tags)
-        output.set_chapters(clip.container.chapters())
-        writer = Writer(output, clip, encoding, strip=strip, compatible=compatible)
+        writer = Writer(output, container, clip, reader, encodings, strip=strip, compatible=compatible)
         yield writer
-        writer.finish()
-        output.close()
+        writer.finish(path)
     except av.FFmpegError as error:
-        raise UnmurkError("the clip could not be written", error.strerror or "") from error
+        raise WriteError("the clip could not be written", error.strerror or "") from error
     finally:
         with suppress(av.FFmpegError):
             output.close()
 
 
-def _tags(tags: dict[str, str], *, strip: bool) -> dict[str, str]:
+def _tags(tags: Mapping[str, str], *, strip: bool) -> dict[str, str]:
     return {
         key: value
         for key, value in tags.items()
-        if (_IMPERSONAL.fullmatch(key) if strip else not _STALE.fullmatch(key))
+        if (_PLAYBACK_TAGS.fullmatch(f"{key}={value}") if strip else not STALE_TAGS.fullmatch(key))
     }
 
 
@@ -78,121 +118,142 @@ def _priority_kept() -> Iterator[None]:
             os.sched_setscheduler(0, policy, priority)
 
 
-def can_copy(stream: Stream, container: str) -> bool:
-    """Whether the container takes this stream as it is. Only writing a header tells."""
-    if stream.type == "data" and stream.name != "bin_data":
-        return False  # MP4 would take the packets, but not what describes them.
-    try:
-        options = {"mpegts_m2ts_mode": "1"} if container == "mpegts" else {}
-        with av.open(io.BytesIO(), "w", format=container, container_options=options, **ANY_TEXT) as trial:
-            trial.add_stream_from_template(stream, opaque=True)
-            trial.start_encoding()
-    except (av.FFmpegError, ValueError):
-        return False
-    return True
-
-
 class Writer:
+    """The sink of `write_clip`. Its `notes` name each stream that was converted or left out."""
+
     def __init__(
-        self, output: OutputContainer, clip: Clip, encoding: Encoding | None, *, strip: bool, compatible: bool
+        self,
+        output: OutputContainer,
+        container: Container,
+        clip: Clip,
+        reader: Reader,
+        encodings: Mapping[int, Encoding],
+        *,
+        strip: bool,
+        compatible: bool,
     ) -> None:
-        self.notes = list(encoding.notes) if encoding else []
-        self._output, self._container = output, output.format.name
+        self.notes: list[str] = []
+        self._output, self._container, self._clip, self._reader = output, container, clip, reader
+        self._encodings, self._strip, self._compatible = encodings, strip, compatible
+        # A broadcast's clock, which may stand at many hours, means nothing elsewhere. AVI has no clock at all.
+        restarts = container.muxer == "avi" or (reader.demuxer in BROADCASTS and container.muxer != reader.demuxer)
+        self._shift = -reader.start if restarts else Fraction(0)
         self._streams: dict[int, Any] = {}  # By the source's index.
-        self._encoded: set[int] = set()
-        self._video_index = clip.stream.index
-        for stream in clip.container.streams:
-            added: Stream | None
-            if stream is clip.stream and encoding:
-                added = self._add_video(clip, encoding)
-            else:
-                added = self._carry(stream, clip, strip=strip, compatible=compatible)
-            if added is not None:
-                added.metadata.clear()
-                added.metadata.update(_tags(stream.metadata, strip=strip))
-                added.disposition = stream.disposition
-                self._streams[stream.index] = added
-        video = self._streams[self._video_index]
-        if self._container in _QUICKTIME and _codec_name(video) == "hevc":
-            video.codec_context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
-        if clip.orientation != 1 and self._container in ("avi", "mpegts"):
-            self.notes.append("this container cannot hold the clip's rotation")
-        states_aspect = self._container not in ("matroska", "webm") or _codec_name(video) in ("h264", "hevc")
-        if clip.stream.sample_aspect_ratio not in (None, 0, 1) and not states_aspect:  # PyAV cannot tell Matroska.
-            self.notes.append("the pixel aspect was lost; H.264 or HEVC in MKV, or MP4, would keep it")
+        self._last_dts: dict[int, int] = {}
+        for source in reader.container.streams:
+            if added := self._add_video(source) if source.index in clip.tracks else self._add_other(source):
+                added.stream.metadata.clear()
+                added.stream.metadata.update(_tags(source.metadata, strip=strip))
+                added.stream.disposition = source.disposition
+                if container.has_boxes:
+                    added.stream.id = added.stream.index + 1
+                self._streams[source.index] = added
+        self.notes += [note for encoding in encodings.values() for note in encoding.notes]
+        if not strip:
+            output.set_chapters(clip.chapters)
+        self._add_extras = self._make_room_for_extras()
         with _priority_kept():
             output.start_encoding()
 
-    def _add_video(self, clip: Clip, encoding: Encoding) -> Stream:
-        width, height = encoding.size
-        stream: Any = self._output.add_stream(
-            encoding.encoder, clip.rate, encoding.options, width=width, height=height, time_base=clip.time_base
-        )
-        stream.codec_context.pix_fmt, stream.codec_context.thread_type = encoding.pixel_format, "AUTO"
-        encoding.colour.tag(stream.codec_context)
-        if clip.stream.sample_aspect_ratio:
-            stream.codec_context.sample_aspect_ratio = clip.stream.sample_aspect_ratio
-        if clip.interlaced:
-            stream.codec_context.field_order = clip.stream.codec_context.field_order
-        stream.set_display_matrix(clip.display_matrix or None)
-        self._encoded.add(clip.stream.index)
-        return stream
+    def convert(self, frame: ClipFrame, restored: np.ndarray | None) -> tuple[int, av.VideoFrame]:
+        if frame.size != frame.track.size:
+            note = "the frames change size or shape, and were all fitted into {}x{}".format(*frame.track.size)
+            self.notes += [note] * (note not in self.notes)
+        return frame.camera, frame.encodable(restored, self._encodings[frame.camera])
 
-    def _carry(self, stream: Any, clip: Clip, *, strip: bool, compatible: bool) -> Stream | None:
-        name = f"stream {stream.index} ({_description(stream)})"
-        if stream.type == "data" and _is_rebuilt(stream, clip):
+    def write(self, item: Any) -> None:
+        index, content = item if isinstance(item, tuple) else (item.stream.index, item)
+        if index in self._streams:
+            shift(content, self._shift)
+            self._mux(index, content)
+
+    def finish(self, path: Path) -> None:
+        for index in self._streams:
+            self._mux(index, None)
+        self._output.close()
+        self._add_extras(path)
+
+    def _mux(self, index: int, content: av.VideoFrame | av.Packet | None) -> None:
+        for packet in self._streams[index].packets(content):
+            last = self._last_dts.get(index)
+            if packet.dts is not None:
+                unit = packet.stream.time_base
+                packet.rescale_ts(AVRational(unit.numerator, unit.denominator))
+                if last is None and packet.dts > 0 and self._container.muxer == "avi":
+                    self._output.mux(_empty_start(packet))
+                # Recorders' times jitter, and muxers refuse one that steps back. Only Matroska lets two be equal.
+                if last is not None and packet.dts < (least := last + (not self._container.is_matroska)):
+                    packet.dts, packet.pts = least, None if packet.pts is None else max(packet.pts, least)
+                self._last_dts[index] = packet.dts
+            self._output.mux(packet)
+
+    def _add_video(self, source: Any) -> EncodedVideo | Copied:
+        track = self._clip.tracks[source.index]
+        added: EncodedVideo | Copied
+        if encoding := self._encodings.get(source.index):
+            added = EncodedVideo(self._output, track, encoding, self._clip.threads)
+        elif self._strip and codec_name(source) == "mjpeg" and track.field_order is not None:
+            raise NotCopiedError("each of its packets holds two JPEGs")
+        elif can_copy(source, self._container):
+            added = Copied(self._output, source, strip=self._strip)
+        else:
+            raise NotCopiedError(f"{self._container.muxer} cannot hold {codec_name(source)}")
+        added.stream.set_display_matrix(track.display_matrix or None)
+        if self._container.has_boxes and codec_name(added.stream) == "hevc":
+            added.stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
+        return added
+
+    def _add_other(self, source: Any) -> ConvertedSound | Copied | None:
+        codec, handler = codec_name(source), source.metadata.get("handler_name", "").strip()
+        if source.type == "data" and _is_rebuilt(source, self._clip):
             return None
-        if stream.disposition & Disposition.attached_pic:
-            self.notes.append(f"{name}, a thumbnail, was left out")
-            return None
-        unwanted = strip and stream.type == "data"  # Cameras record their position there.
-        unwanted |= compatible and stream.type == "audio" and _codec_name(stream) not in _PLAYS_ANYWHERE
-        if not unwanted and can_copy(stream, self._container):
-            if stream.type == "video" and stream is not clip.stream:
-                self.notes.append(f"{name} was copied without being restored")
-            added = self._output.add_stream_from_template(stream, opaque=True)
-            if self._container == "avi" and _codec_name(stream) in ("mp3", "ac3"):
-                # As the ffmpeg program does. AVI would otherwise count this sound in bytes, and it would drift.
-                added.codec_context.options["block_align"] = "0"
-                added.codec_context.open()
-            return added
-        if stream.type == "audio" and stream.codec_context:
-            sound = stream.codec_context
-            encoder, rate = ("libopus", 48000) if self._container == "webm" else ("aac", min(sound.rate, 48000))
-            layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(sound.channels, "stereo")
-            self._encoded.add(stream.index)
-            self.notes.append(f"{name} was converted to {encoder.removeprefix('lib')}")
-            return self._output.add_stream(encoder, rate, layout=layout, bit_rate=96000 * min(sound.channels, 6))
+        kind = "thumbnail" if source.disposition & THUMBNAIL else source.type
+        words = kind, codec, "" if self._strip else handler  # A handler's name may be the camera's.
+        name = f"stream {source.index} ({', '.join(word for word in words if word)})"
+        is_sound = kind == "audio" and codec and source.codec_context.rate and source.codec_context.channels
+        if kind == "audio":
+            copies = is_sound and (codec in _PLAYS_ANYWHERE or not self._compatible)
+            copies = copies and (_UNTAGGED_SOUND.fullmatch(codec) or not self._strip)
+        else:
+            copies = kind not in ("video", "thumbnail") and not self._strip
+        if copies and can_copy(source, self._container):
+            return Copied(self._output, source, strip=self._strip)
+        if is_sound:
+            self.notes.append(f"{name} was converted to {self._container.sound.removeprefix('lib')}")
+            return ConvertedSound(self._output, source, self._container.sound, self._reader.damaged)
         self.notes.append(f"{name} was left out")
         return None
 
-    def write(self, item: av.VideoFrame | av.Packet) -> None:
-        if isinstance(item, av.VideoFrame):
-            item.pict_type = PictureType.NONE  # Or the encoder would repeat the source's choices.
-            self._output.mux(self._streams[self._video_index].encode(item))
-        elif item.stream.index in self._encoded:
-            for sound in item.decode():
-                self._output.mux(self._streams[item.stream.index].encode(sound))
-        elif item.stream.index in self._streams:
-            item.stream = self._streams[item.stream.index]
-            self._output.mux(item)
-
-    def finish(self) -> None:
-        for index in self._encoded:
-            self._output.mux(self._streams[index].encode(None))
-
-
-def _codec_name(stream: Any) -> str:
-    return str(stream.codec_context.codec.canonical_name if stream.codec_context else stream.name or "")
-
-
-def _description(stream: Any) -> str:
-    words = stream.type, _codec_name(stream), stream.metadata.get("handler_name", "").strip()
-    return ", ".join(word for word in words if word)
+    def _make_room_for_extras(self) -> Callable[[Path], None]:
+        """Pad the header, and return the function that fills the padding with what FFmpeg does not carry."""
+        clip, sources = self._clip, self._reader.container.streams
+        if self._container.has_boxes and clip.demuxer == "mov":
+            ids = {added.stream.id: sources[index].id for index, added in self._streams.items()}
+            is_hdr = not (self._compatible and clip.main.colour.is_hdr)
+            extras = mp4.Extras(mp4.read(clip.path), ids, self._strip, is_hdr, is_copy=not self._encodings)
+            self._output.metadata["comment"] = extras.padding
+            return extras.add_to
+        if not self._container.is_matroska:
+            return lambda path: None
+        tracks = {}
+        numbers = [index for index in self._streams if sources[index].type != "attachment"]
+        for index, track in clip.tracks.items():
+            if settings := matroska.carried(track.matroska_settings, track.size, track.pixel_aspect):
+                tracks[numbers.index(index) + 1] = settings
+                tags = self._streams[index].stream.metadata
+                tags["title"] = tags.get("title", "") + matroska.PADDING
+        return lambda path: matroska.add_settings(path, tracks) if tracks else None
 
 
-def _is_rebuilt(stream: Stream, clip: Clip) -> bool:
-    """FFmpeg makes QuickTime's tracks for timecode and chapters anew, from the tags and the chapters."""
+def _empty_start(first: Any) -> av.Packet:
+    """AVI counts packets instead of timing them. FFmpeg fills a gap with empty ones, but only after the first."""
+    packet = av.Packet()
+    packet.stream, packet.time_base, packet.pts, packet.dts = first.stream, first.time_base, 0, 0
+    return packet
+
+
+def _is_rebuilt(stream: Any, clip: Clip) -> bool:
+    """QuickTime's tracks for timecode and chapters, which FFmpeg turns into a tag and chapters, and back."""
     handler = stream.metadata.get("handler_name", "")
-    is_chapters = stream.name == "bin_data" and bool(clip.container.chapters()) and "GoPro" not in handler
+    is_chapters = stream.name == "bin_data" and bool(clip.chapters) and "GoPro" not in handler
     return is_chapters or (not stream.name and "timecode" in stream.metadata)

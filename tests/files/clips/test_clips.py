@@ -1,5 +1,3 @@
-"""Clips are made, and read back, with the ffmpeg and ffprobe programs."""
-
 import json
 import os
 import subprocess
@@ -9,54 +7,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from unmurk import UnmurkError, UsageError
+from unmurk import Enhancer, UnmurkError, UsageError
+from unmurk.files import FileOptions, restore_file
 from unmurk.media.video import preview_frame, probe
-
-pytestmark = pytest.mark.filterwarnings("error")  # PyAV warns of what its next version drops.
 
 FAINT = 0.001
 HLG = "-c:v libx265 -x265-params log-level=none -pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020"
 TO_HDR = "zscale=min=gbr:pin=bt709:tin=bt709:rin=full:m=bt2020nc:p=bt2020:r=limited:npl=203:t="
 CHAPTERS = ";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/1000\nSTART=0\nEND=400\ntitle=Cellar\n"
 KEPT = ("width", "height", "sample_aspect_ratio", "color_range", "color_space", "color_transfer", "color_primaries")
-
-
-@pytest.fixture
-def make_clip(tmp_path, ffmpeg, dark):
-    """A 10-frame clip with sound, from a photo."""
-
-    def make(name, options="", photo=dark, seconds=0.4, extra=()):
-        Image.fromarray(photo[:96, :128]).save(tmp_path / "photo.png")
-        sources = "-loop", 1, "-t", seconds, "-i", tmp_path / "photo.png", "-f", "lavfi", "-i", f"sine=d={seconds}"
-        ffmpeg(*sources, *extra, "-pix_fmt", "yuv420p", *options.split(), tmp_path / name)
-        return tmp_path / name
-
-    return make
-
-
-@pytest.fixture
-def streams(ffprobe):
-    return lambda path, kind="": ffprobe(path, "-show_streams", *["-select_streams", kind] * bool(kind))["streams"]
-
-
-@pytest.fixture
-def times(ffprobe):
-    def read(path):
-        frames = ffprobe(path, "-select_streams", "v:0", "-show_entries", "frame=best_effort_timestamp_time")["frames"]
-        return [float(frame["best_effort_timestamp_time"]) for frame in frames]
-
-    return read
-
-
-@pytest.fixture
-def decoded(ffmpeg):
-    """The first frame as a player shows it."""
-
-    def read(path, filters="null"):
-        options = "-vf", filters, "-sws_flags", "accurate_rnd+full_chroma_int", "-frames:v", 1, "-pix_fmt", "rgb24"
-        return np.frombuffer(ffmpeg("-i", path, *options, "-f", "rawvideo", "-"), np.uint8).reshape(-1, 3).astype(float)
-
-    return read
 
 
 @pytest.fixture
@@ -153,7 +112,7 @@ def test_a_rotated_clip_is_judged_upright(tmp_path, make_clip, restore, ffmpeg, 
 
 @pytest.mark.parametrize(("suffix", "subtitles"), [(".mp4", "mov_text"), (".mkv", "srt")])
 @pytest.mark.parametrize("strength", [0, 1])
-def test_chapters_subtitles_and_dates_are_kept_and_dates_can_go(
+def test_chapters_subtitles_and_dates_are_kept_or_stripped_and_named(
     tmp_path, make_clip, restore, ffprobe, suffix, subtitles, strength
 ):
     (tmp_path / "c.txt").write_text(CHAPTERS)
@@ -167,9 +126,9 @@ def test_chapters_subtitles_and_dates_are_kept_and_dates_can_go(
     for strip in (False, True):
         target, restored = restore(source, strength=strength, strip_metadata=strip)
         text = json.dumps(ffprobe(target, "-show_format", "-show_streams", "-show_chapters"))
-        assert all(word in text for word in ("Cellar", '"fra"'))
-        assert [word in text for word in ("2020-01-02", "+48.85")] == [not strip] * 2
-        assert restored.notes == ()
+        assert [word in text for word in ("Cellar", '"fra"', "2020-01-02", "+48.85")] == [not strip] * 4
+        named = ("subtitle", "chapters", "creation_time", "location")
+        assert all(word in " ".join(restored.notes) for word in named) if strip else restored.notes == ()
 
 
 def test_a_tag_that_is_not_utf8_keeps_its_bytes(make_clip, restore):
@@ -242,7 +201,9 @@ def test_quality_sets_the_size_and_a_codec_must_fit_its_container(make_clip, res
     source = make_clip("a.mp4", "-an")
     assert restore(source, quality=20)[0].stat().st_size < restore(source, quality=95)[0].stat().st_size / 2
     with pytest.raises(UsageError, match="cannot hold prores"):
-        restore(source, codec="prores")
+        restore(source, "a.mp4", codec="prores")
+    target, restored = restore(source, codec="prores")
+    assert (target.suffix, restored.notes) == (".mov", ("written as .mov, since .mp4 cannot hold prores",))
 
 
 BUSY = "-vf noise=alls=30:allf=t -g 10"
@@ -304,3 +265,13 @@ def test_without_the_extra_the_error_names_the_install_command(tmp_path):
     )
     assert result.returncode == 1
     assert 'pip install "unmurk[video]"' in result.stderr
+
+
+def test_a_mask_holds_for_every_frame(tmp_path, make_clip):
+    source, target, mask = make_clip("a.mp4", "-an"), tmp_path / "b.mkv", np.zeros((48, 64), bool)
+    mask[:, 32:] = True
+    restore_file(source, target, Enhancer("dark", mask=mask), FileOptions(codec="ffv1"))
+    for seconds in (0, 0.38):
+        before, after = (preview_frame(path, seconds).astype(int) for path in (source, target))
+        assert np.abs(after - before)[:, :64].mean() < 0.1
+        assert after[:, 64:].mean() > 1.5 * before[:, 64:].mean()
