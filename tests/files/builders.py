@@ -9,6 +9,7 @@ import tifffile
 from PIL import Image
 
 XMP_HEAD = '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+FROM_XYZ_TO_SRGB = (32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570)
 LENS = "RF24-105mm F4 L IS USM"
 
 
@@ -79,8 +80,8 @@ def heic(pixels, *, properties=(), exif=b"", pictures=1, deep=False):
     with av.open(clip, "w", "mp4") as container:
         stream = container.add_stream("libx265", options={"x265-params": "log-level=none:qp=4:pools=none:range=full"})
         stream.height, stream.width = pixels.shape[:2]
-        stream.pix_fmt = "yuv444p10le" if deep else "yuv444p"
-        frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=stream.pix_fmt, dst_color_range="JPEG")
+        stream.codec_context.pix_fmt = layout = "yuv444p10le" if deep else "yuv444p"
+        frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=layout, dst_color_range="JPEG")
         container.mux(stream.encode(frame) + stream.encode())
     with av.open(io.BytesIO(clip.getvalue())) as container:
         configuration, coded = container.streams[0].codec_context.extradata, bytes(next(container.demux()))
@@ -116,19 +117,18 @@ def heic(pixels, *, properties=(), exif=b"", pictures=1, deep=False):
     return box(b"ftyp", b"heic\0\0\0\0mif1heic") + meta
 
 
-def dng(pixels, *, mosaic=True, tags=(), **options):
-    """The raw file of a camera whose sensor has sRGB's primaries."""
+def dng(pixels, *, mosaic=True, tags=(), neutral=(1, 1, 1), from_xyz=FROM_XYZ_TO_SRGB, **options):
+    """The raw file of a camera whose sensor answers white with `neutral`. Floats are light, and bytes are sRGB."""
     levels = pixels / 255
     light = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    samples = np.rint(light * 65535).astype(np.uint16)
-    from_xyz = (32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570)
+    samples = np.rint(((pixels if pixels.dtype.kind == "f" else light) * neutral).clip(0, 1) * 65535).astype(np.uint16)
     tags = [
         *tags,
         (271, "s", 0, "Lantern"),
         (272, "s", 0, "One"),
         (50706, "B", 4, (1, 4, 0, 0)),
         (50721, "2i", 9, [part for value in from_xyz for part in (value, 10000)]),
-        (50728, "2I", 3, (1,) * 6),
+        (50728, "2I", 3, [part for value in neutral for part in (round(100 * value), 100)]),
         (50778, "H", 1, 21),
     ]
     if mosaic:

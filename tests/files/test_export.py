@@ -24,7 +24,7 @@ def test_the_options_apply_to_a_whole_folder(tmp_path, run_unmurk, dark, fine_ph
 
 
 @pytest.mark.parametrize(
-    ("format", "suffixes"), [("webp", ".webp .webp .mov"), ("mkv", ".jpg .tif .mkv"), ("same", ".jpg .tif .mov")]
+    ("format", "suffixes"), [("webp", ".webp .webp .mov"), ("mkv", ".jpg .tif .mkv"), ("same", ".jpg .heic .mov")]
 )
 def test_a_format_applies_to_its_own_kind(format, suffixes):
     options = FileOptions(format=format)
@@ -33,7 +33,7 @@ def test_a_format_applies_to_its_own_kind(format, suffixes):
 
 @pytest.mark.parametrize(
     "options",
-    [{"format": "heic"}, {"depth": 12}, {"long_edge": 0}, {"format": "jpg", "depth": 16}, {"quality": 7.5}],
+    [{"format": "dng"}, {"depth": 12}, {"long_edge": 0}, {"format": "jpg", "depth": 16}, {"quality": 7.5}],
 )
 def test_wrong_options_are_refused(options):
     with pytest.raises(UsageError):

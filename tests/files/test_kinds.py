@@ -5,12 +5,15 @@ import io
 import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from files.builders import box, chunk, encoded, with_chunks, xmp
 from PIL import Image, ImageCms
 
 from unmurk import UnmurkError
 from unmurk.media import preview
 from unmurk.media.stills import read_picture
+
+LABELS = np.kron(np.random.default_rng(0).choice(np.uint8([0, 1, 2, 7]), (6, 9)), np.ones((20, 20), np.uint8))
 
 
 def in_srgb(file):
@@ -37,6 +40,33 @@ def test_a_fine_photo_in_linear_light_is_fine(tmp_path, restore, fine_photo):
     linear = imagecodecs.png_encode(np.rint((fine_photo[::2, ::2] / 255) ** 2.2 * 65535).astype(np.uint16), 1)
     (tmp_path / "a.png").write_bytes(with_chunks(linear, chunk(b"gAMA", (100000).to_bytes(4))))
     assert restore(tmp_path / "a.png", task="auto")[1].task == "fine"
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp", ".gif"])
+@pytest.mark.parametrize("mode", ["L", "P"])
+def test_a_label_mask_keeps_its_bytes(tmp_path, restore, suffix, mode):
+    mask, source = Image.fromarray(LABELS, mode), tmp_path / f"a{suffix}"
+    if mode == "P":
+        mask.putpalette(np.random.default_rng(0).integers(0, 60, 768, np.uint8).tobytes())
+    mask.save(source)
+    assert restore(source, task="auto")[0].read_bytes() == source.read_bytes()
+
+
+def test_a_reduced_mask_gains_no_class(tmp_path, restore):
+    Image.fromarray(LABELS).save(tmp_path / "a.png")
+    result = np.asarray(Image.open(restore(tmp_path / "a.png", task="auto", long_edge=70)[0]))
+    assert (result.shape, set(result.flat)) == ((47, 70), {0, 1, 2, 7})
+
+
+def test_a_mask_beside_a_dark_page_keeps_its_palette(tmp_path, restore, dark_photo):
+    palette = np.random.default_rng(0).integers(0, 9000, (3, 256), np.uint16)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        writer.write(dark_photo[::2, ::2], metadata=None)
+        writer.write(LABELS, colormap=palette, metadata=None)
+    with tifffile.TiffFile(restore(tmp_path / "a.tif", task="auto")[0]) as file:
+        assert file.pages[0].asarray().mean() > 2 * dark_photo.mean()
+        assert np.array_equal(file.pages[1].asarray(), LABELS)
+        assert np.array_equal(file.pages[1].colormap, palette)
 
 
 @pytest.mark.parametrize(

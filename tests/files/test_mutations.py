@@ -44,6 +44,7 @@ def tiff(pixels):
 
 SEEDS = {
     "jpg": lambda p: encoded(p, "JPEG", **TAGGED) + samsung_trailer(b"Name", b"data"),
+    "hdr.jpg": lambda p: bytes(imagecodecs.ultrahdr_encode(np.dstack([p / 16, p[..., 0] >= 0]).astype(np.float16))),
     "mpo": lambda p: animated(p, "MPO"),
     "png": lambda p: builders.with_chunks(
         animated(p, "PNG", exif=EXIF), chunk(b"gAMA", (10**5).to_bytes(4)), chunk(b"cHRM", (30_000).to_bytes(4) * 8)

@@ -2,12 +2,12 @@
 
 import json
 
+import imagecodecs
 import numpy as np
 import pi_heif
 import pytest
 from PIL import Image, ImageOps
 
-from unmurk import UnmurkError
 from unmurk.files import FileOptions, is_clip, is_media, output_suffix
 from unmurk.media import read_rgb
 
@@ -21,7 +21,7 @@ def distinct_name(source):
 @pytest.fixture(scope="module")
 def stills(shared_data):
     files = sorted((shared_data / "formats").rglob("*"))
-    return [path for path in files if is_media(path) and not is_clip(path) and "p3pq" not in path.name]
+    return [path for path in files if is_media(path) and not is_clip(path)]
 
 
 def test_pixels_frames_and_tags_survive(stills, restore, exiftool):
@@ -33,7 +33,7 @@ def test_pixels_frames_and_tags_survive(stills, restore, exiftool):
         assert np.abs(old[::3] - new[::3].astype(np.float32)).mean() < 0.04 * np.iinfo(old.dtype).max, source
         kept = [name for name in before if name.startswith((*KEPT, "MakerNotes:", "IPTC:", "GeoTiff:"))]
         assert [after.get(name) for name in kept] == [before.get(name) for name in kept], source
-        assert not [name for name in after if "ThumbnailImage" in name or "GainMap" in name], source
+        assert not [name for name in after if "ThumbnailImage" in name], source
         if source.suffix in (".gif", ".webp", ".mpo") or source.name == "multipage.tiff":
             assert Image.open(target).n_frames == Image.open(source).n_frames, source
 
@@ -43,7 +43,19 @@ def test_stripping_a_fine_photo_keeps_its_pixels(stills, restore, exiftool):
     for source in stills:
         targets.append(restore(source, distinct_name(source), strength=0, strip_metadata=True)[0])
         assert np.array_equal(read_rgb(targets[-1]), read_rgb(source)), source
-    left = json.loads(exiftool("-j", "-GPS*", "-XMP:all", "-IPTC:all", "-ExifIFD:all", "-Make", *targets))
+    left = json.loads(
+        exiftool(
+            "-j",
+            "-GPS*",
+            "-XMP:all",
+            "--XMP-hdrgm:all",
+            "--XMP-GContainer:all",
+            "-IPTC:all",
+            "-ExifIFD:all",
+            "-Make",
+            *targets,
+        )
+    )
     assert [tags for tags in left if len(tags) > 1] == []
 
 
@@ -58,6 +70,7 @@ def test_every_image_of_a_heic_becomes_a_page(shared_data, restore):
     assert Image.open(restore(shared_data / "formats/heic/zPug_3.heic")[0]).n_frames == 3
 
 
-def test_pq_is_refused_by_name(shared_data, restore):
-    with pytest.raises(UnmurkError, match=r"HDR stills \(PQ\)"):
-        restore(shared_data / "formats/avif/cosmos1650_yuv444_10bpc_p3pq.avif")
+@pytest.mark.parametrize("name", ["colour/apple_gainmap_new.jpg", "multi_jpeg/seine_sdr_gainmap_srgb.jpg"])
+def test_a_phones_gain_map_reaches_a_reader_of_ultra_hdr(shared_data, restore, name):
+    target = restore(shared_data / "formats" / name, strength=0.001)[0]
+    assert imagecodecs.ultrahdr_decode(target.read_bytes())[..., :3].max() > 1.3

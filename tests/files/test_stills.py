@@ -175,14 +175,6 @@ def test_cmyk_comes_out_in_the_right_colours(tmp_path, restore, suffix):
     assert restored.notes == ("CMYK was converted to sRGB",)
 
 
-@pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
-def test_hdr_stills_are_refused_by_name(tmp_path, restore, dark, transfer, name):
-    data = imagecodecs.avif_encode(dark.astype(np.uint16), 50, bitspersample=10, primaries=9, transfer=transfer)
-    (tmp_path / "a.avif").write_bytes(data)
-    with pytest.raises(UnmurkError, match=f"HDR.*{name}"):
-        restore(tmp_path / "a.avif")
-
-
 def test_a_wrong_suffix_loses_nothing(tmp_path, restore, dark):
     target, restored = restore(saved(tmp_path / "a.jpg", with_alpha(dark), format="PNG"))
     assert Image.open(target).mode == "RGBA"

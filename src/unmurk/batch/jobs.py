@@ -1,31 +1,15 @@
 """One input's work, and what came of it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
-import unmurk
 from unmurk.batch.storage import LocalPath, Location
 from unmurk.errors import UnmurkError
-from unmurk.files import FileOptions, Restored
+from unmurk.files import Restored
 
 UP_TO_DATE = "its output is up to date"
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How every file of a run is restored."""
-
-    task: str = "auto"
-    strength: float = 1.0
-    fast: bool = False
-    model: str | None = None
-    device: str = "auto"
-    files: FileOptions = field(default_factory=FileOptions)
-
-    def enhancer(self, threads: int | None = None) -> "unmurk.Enhancer":
-        return unmurk.Enhancer(self.task, self.strength, self.fast, self.model, self.device, threads)
 
 
 class Action(StrEnum):

@@ -38,7 +38,7 @@ def output_suffix(name: Name, options: FileOptions) -> str:
     if is_clip(name):
         return ".mp4" if options.compatible and suffix.lower() != ".mp4" else clip_suffix(suffix, options.codec)
     format = STILL_FORMATS.get(suffix.lower())
-    if format and format.writable:
+    if format and format.writable and (not format.extra or options.format == "same"):
         return suffix
     return ".jpg" if options.compatible else ".tif"
 

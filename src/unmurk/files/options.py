@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from unmurk.errors import UsageError
+from unmurk.media.codec import GAMUTS
 from unmurk.media.containers import CODECS, CONTAINERS
 from unmurk.media.formats import STILL_FORMATS
 from unmurk.settings import Control
@@ -36,9 +37,10 @@ class FileOptions:
         quality: from 1 to 100, for lossy stills and for clips.
         salvage: keep what decodes of a cut-off or damaged clip, which is otherwise refused.
         format: the suffix that `output_suffix` gives to every picture, or to every clip if it is a clip's. "same"
-            keeps each file's own, as None does.
+            keeps each file's own, HEIC too, which None makes TIFF.
         depth: 8 or 16 bits in each sample of a picture.
-        long_edge: the most pixels on a picture's longer side. None is enlarged.
+        long_edge: the most pixels on a picture's longer side. No picture is enlarged.
+        gamut: the colours that a camera RAW is developed into. Other pictures keep their own.
 
     Raises:
         UsageError: for a value that is not allowed, or two that contradict each other.
@@ -58,6 +60,7 @@ class FileOptions:
     long_edge: int | None = _option(
         None, "Reduce pictures to this on their longer side.", limits=(1, 100_000), is_whole=True, metavar="PIXELS"
     )
+    gamut: str = _option("srgb", "The colours that camera RAW is developed into.", choices=tuple(GAMUTS))
 
     def __post_init__(self) -> None:
         for name, control in FILE_CONTROLS.items():

@@ -4,14 +4,16 @@ import logging
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 from unmurk import Enhancer, PictureInfo, Plan
 from unmurk.atomic import atomic_write
 from unmurk.engine.info import wraps_by_xmp
 from unmurk.engine.orientation import upright
 from unmurk.files.comparison import reduced, write_comparison
 from unmurk.files.options import FileOptions, Restored
-from unmurk.media import export
-from unmurk.media.codec import Codec, WriteOptions
+from unmurk.media import export, grade
+from unmurk.media.codec import Codec, Holds, ReadOptions, WriteOptions
 from unmurk.media.contents import left_out
 from unmurk.media.fit import check_fits, fit
 from unmurk.media.formats import STILL_FORMATS, identify
@@ -25,7 +27,7 @@ def restore_still(
     source: Path, target: Path, enhancer: Enhancer, options: FileOptions, compare: Path | None
 ) -> Restored:
     """The part of `restore_file` for pictures."""
-    found, picture = identify(source), read_picture(source)
+    found, picture = identify(source), read_picture(source, ReadOptions(options.gamut))
     codec, notes = _choose_format(found, source, target, options)
     if codec is not found:
         side = max(max(frame.size) for frame in picture.frames)
@@ -45,6 +47,8 @@ def restore_still(
     if compare and before is not None:
         before, after = (upright(pixels, first.orientation) for pixels in (before, reduced(first.pixels)))
         write_comparison(compare, before, after, first.metadata.icc)
+    if Holds.HDR in codec.holds and options.depth != 8:  # With 8 bits, PQ would show bands.
+        picture.frames = [grade.as_hdr(frame, changed=changed) for frame in picture.frames]
     has_new_pixels = _reduce(picture, options) or changed or deepened
     untouched = codec is found and not has_new_pixels
     with atomic_write(target) as partial:
@@ -65,6 +69,11 @@ def plan_frame(frame: Frame, enhancer: Enhancer) -> Plan:
     return enhancer.plan(frame.pixels, info=_info(frame)) if frame.restorable else Plan("fine")
 
 
+def apply_frame(frame: Frame, enhancer: Enhancer, plan: Plan) -> np.ndarray:
+    """The frame's restored pixels, from a plan that `plan_frame` made. The frame may be a reduced copy."""
+    return enhancer.apply(frame.pixels, plan)
+
+
 def _info(frame: Frame) -> PictureInfo:
     metadata = frame.metadata
     return PictureInfo(
@@ -80,6 +89,8 @@ def _choose_format(found: Codec, source: Path, target: Path, options: FileOption
     named, asked = STILL_FORMATS.get(source.suffix.lower()), STILL_FORMATS[target.suffix.lower()]
     if not found.writable:
         return asked, [f"{found.name} cannot be written, so the result is {asked.name}"]
+    if found.extra and found is not asked and options.format != "same":
+        return asked, [] if options.format else [f"the result is {asked.name}; --format same keeps {found.name}"]
     # Nobody asked for a conversion, and one could lose alpha or frames.
     if asked is named and found is not named and options.suffix not in asked.suffixes:
         return found, [f"the file is {found.name} in spite of its name, and so is the result"]
@@ -91,7 +102,9 @@ def _restore_pages(frames: list[Frame], enhancer: Enhancer) -> list[str]:
     for frame in frames:
         plan = plan_frame(frame, enhancer)
         if plan.changes_pixels and enhancer.strength > 0:
-            frame.set_pixels(enhancer.apply(frame.pixels, plan))
+            restored = apply_frame(frame, enhancer, plan)
+            frame.gain_map = frame.gain_map and frame.gain_map.refitted(frame.pixels, restored)
+            frame.set_pixels(restored)
         tasks.append(plan.task)
     return tasks
 

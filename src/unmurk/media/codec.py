@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from unmurk.media.contents import Contents
     from unmurk.media.picture import Picture, Size
 
+GAMUTS = {"srgb": 1, "p3": 12, "rec2020": 9}  # With their primaries' code points in ITU-T H.273.
+
 
 class Holds(Flag):
     """What a format can hold of a picture. Lost metadata needs no flag: `media.contents` finds it in the result."""
@@ -25,6 +27,8 @@ class Holds(Flag):
     ANIMATION = auto()
     ICC = auto()
     ORIENTATION = auto()
+    HDR = auto()  # PQ and HLG.
+    GAIN_MAP = auto()
 
 
 class Reader(Protocol):
@@ -35,7 +39,15 @@ class Reader(Protocol):
     def contents(self) -> "Contents":
         """All that the file holds besides its frames, whether or not it is understood."""
 
-    def decode(self) -> "Picture": ...
+    def decode(self, options: "ReadOptions") -> "Picture": ...
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the caller asks of a decoder. One that has no such choice takes no notice."""
+
+    gamut: str = "srgb"  # To develop a RAW into: one of `GAMUTS`.
+    draft: bool = False  # The pixels are only to be measured, so they may be reduced to save time.
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,7 @@ class Codec:
         holds: nothing, if the format is only read.
         bits: the most bits in an integer sample that is written.
         max_exif: the most bytes of EXIF that all readers take.
+        extra: the package's extra that writing needs. Such a format is written only on request.
         caveat: what a picture of another format loses by becoming this one.
     """
 
@@ -80,6 +93,7 @@ class Codec:
     bits: int = 8
     max_side: int = 2**31 - 1
     max_exif: int = 2**31 - 1
+    extra: str = ""
     caveat: str = ""
 
     @property

@@ -7,7 +7,6 @@ import numpy as np
 
 from unmurk.engine.pixels import white
 from unmurk.engine.transfer import GAMMAS, HDR_TRANSFERS
-from unmurk.errors import UnmurkError
 from unmurk.media.samples import as_colour, as_depth, split_alpha
 
 _D65 = (0.3127, 0.3290)
@@ -32,19 +31,26 @@ _OVERPRINTS = np.float32(1 / 255) * np.array(
 _BLACK_INK = np.array([35, 31, 32], np.float32) / 255
 
 
-def refuse_hdr(transfer: int) -> None:
-    if transfer in HDR_TRANSFERS:
-        raise UnmurkError(
-            f"HDR stills ({HDR_TRANSFERS[transfer]}) are not supported", "export the picture as SDR and restore that"
-        )
+def srgb_light(levels: np.ndarray) -> np.ndarray:
+    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
 
 
-def refuse_hdr_profile(icc: bytes) -> None:
+def srgb_level(light: np.ndarray) -> np.ndarray:
+    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def hdr_codes(primaries: int, transfer: int) -> tuple[int, int] | None:
+    """These two code points, if they are PQ's or HLG's. Primaries that are not stated are BT.2020's then."""
+    return (9 if primaries == 2 else primaries, transfer) if transfer in HDR_TRANSFERS else None
+
+
+def hdr_codes_in(icc: bytes) -> tuple[int, int] | None:
     table = icc[132 : 132 + 12 * int.from_bytes(icc[128:132])]
     for row in range(0, len(table), 12):
         if table[row : row + 4] == b"cicp":
             start = int.from_bytes(table[row + 4 : row + 8])
-            refuse_hdr(int.from_bytes(icc[start + 9 : start + 10]))
+            return hdr_codes(*icc[start + 8 : start + 10].ljust(2, b"\0"))
+    return None
 
 
 def profile_for_codes(primaries: int, transfer: int, *, grey: bool) -> bytes:
@@ -54,12 +60,6 @@ def profile_for_codes(primaries: int, transfer: int, *, grey: bool) -> bytes:
 
 def chromaticities(primaries: int) -> tuple[float, ...]:
     return _CHROMATICITIES.get(primaries, SRGB_CHROMATICITIES)
-
-
-def gamma(transfer: int) -> float | None:
-    """The exponent that an H.273 code point stands for; None for sRGB's curve."""
-    refuse_hdr(transfer)
-    return GAMMAS.get(transfer)
 
 
 def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: bool) -> bytes:
@@ -72,7 +72,7 @@ def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: boo
     if gamma is None and (grey or np.allclose(chromaticities, SRGB_CHROMATICITIES, atol=0.002)):
         return b""
     levels = np.linspace(0, 1, 1024, dtype=np.float32)
-    curve = levels**gamma if gamma else np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    curve = levels**gamma if gamma else srgb_light(levels)
     try:
         whitepoint, primaries = chromaticities[:2], None if grey else chromaticities[2:]
         made = imagecodecs.cms_profile(
@@ -85,7 +85,6 @@ def profile(chromaticities: tuple[float, ...], gamma: float | None, *, grey: boo
 
 @cache
 def srgb_profile() -> bytes:
-
     return _undated(imagecodecs.cms_profile("srgb"))
 
 
@@ -129,7 +128,6 @@ def to_linear_srgb(colours: np.ndarray, icc: bytes) -> np.ndarray:
 
 def _through_profile(samples: np.ndarray, icc: bytes, space: str, target: bytes = b"") -> np.ndarray | None:
     """sRGB, or `target`'s RGB; or None if the profile is missing, damaged or for another space, as viewers do."""
-
     if icc[16:20].strip().lower() != space.encode():
         return None
     try:

@@ -25,6 +25,7 @@ def reduce(frame: Frame, long_edge: int) -> bool:
         raise UnmurkError("a GeoTIFF cannot be resized", "its georeference would be wrong, so leave out --long-edge")
     _drop_raster(frame, "size")
     frame.set_pixels(samples.within(frame.pixels, long_edge, blends=not _holds_labels(frame)))
+    frame.gain_map = frame.gain_map and frame.gain_map.within(long_edge)
     return True
 
 

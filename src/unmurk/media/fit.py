@@ -38,6 +38,10 @@ def fit(picture: Picture, codec: Codec, *, converts: bool = True) -> list[str]:
     for frame in picture.frames:
         if converts:
             notes += _convert(frame, picture.bit_depth, codec)
+        if frame.ungraded:
+            notes.append(f"the {codec.name} result is SDR, graded from HDR")
+        if Holds.GAIN_MAP not in codec.holds or len(picture.frames) > 1:
+            frame.gain_map = None
         if frame.was_cmyk and not frame.stored:
             notes.append("CMYK was converted to sRGB")
         if Holds.ORIENTATION not in codec.holds:
@@ -51,6 +55,7 @@ def fit(picture: Picture, codec: Codec, *, converts: bool = True) -> list[str]:
 def turn_upright(frame: Frame) -> None:
     if frame.orientation != 1:
         frame.set_pixels(np.ascontiguousarray(upright(frame.pixels, frame.orientation)))
+        frame.gain_map = frame.gain_map and frame.gain_map.turned(frame.orientation)
         frame.metadata, frame.orientation = frame.metadata.turned(frame.orientation), 1
 
 

@@ -7,6 +7,7 @@ from unmurk.errors import UnmurkError
 from unmurk.media.codec import Codec, Holds
 
 _PHOTO = Holds.ICC | Holds.ORIENTATION
+_HDR = Holds.HDR | Holds.GAIN_MAP
 _TIFF = rb"II[*+]\0|MM\0[*+]"
 _BRAND = rb"....ftyp(....){0,13}"  # Then any of the brands that a HEIF or MP4 file begins by listing.
 
@@ -16,7 +17,7 @@ CODECS = (
         "jpeg",
         (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
         rb"\xff\xd8\xff",
-        _PHOTO | Holds.GREY | Holds.VIEWS,
+        _PHOTO | Holds.GREY | Holds.VIEWS | Holds.GAIN_MAP,
         max_side=65500,
         max_exif=65527,
     ),
@@ -25,18 +26,18 @@ CODECS = (
         "png",
         (".png", ".apng"),
         rb"\x89PNG\r\n\x1a\n",
-        _PHOTO | Holds.GREY | Holds.ALPHA | Holds.ANIMATION,
+        _PHOTO | Holds.GREY | Holds.ALPHA | Holds.ANIMATION | Holds.HDR,
         bits=16,
         max_side=1_000_000,  # libpng reads no more.
     ),
-    Codec("TIFF", "tiff", (".tif", ".tiff"), _TIFF, ~Holds.ANIMATION, bits=16),
+    Codec("TIFF", "tiff", (".tif", ".tiff"), _TIFF, ~(Holds.ANIMATION | _HDR), bits=16),
     Codec("WebP", "webp", (".webp",), rb"RIFF....WEBP", _PHOTO | Holds.ALPHA | Holds.ANIMATION, max_side=16383),
     Codec(
         "AVIF",
         "avif",
         (".avif",),
         _BRAND + rb"avi[fs]",
-        _PHOTO | Holds.GREY | Holds.ALPHA | Holds.ANIMATION,
+        _PHOTO | Holds.GREY | Holds.ALPHA | Holds.ANIMATION | _HDR,
         bits=12,
         max_side=16384,
     ),
@@ -58,7 +59,16 @@ CODECS = (
         Holds.GREY | Holds.ALPHA | Holds.ORIENTATION,
         bits=16,
     ),
-    Codec("HEIC", "heic", (".heic", ".heif", ".hif"), rb"(?!%savi[fs])%s(hei[cx]|m[is]f1)" % (_BRAND, _BRAND)),
+    Codec(
+        "HEIC",
+        "heic",
+        (".heic", ".heif", ".hif"),
+        rb"(?!%savi[fs])%s(hei[cx]|m[is]f1)" % (_BRAND, _BRAND),
+        _PHOTO | Holds.GREY | Holds.ALPHA | Holds.PAGES | _HDR,
+        bits=10,
+        max_side=16384,
+        extra="heic",
+    ),
     Codec(
         "camera RAW",
         "raw",

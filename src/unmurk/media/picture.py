@@ -10,6 +10,7 @@ from unmurk.media.contents import Contents
 from unmurk.media.metadata import Metadata
 
 if TYPE_CHECKING:
+    from unmurk.media.gain_maps import GainMap
     from unmurk.media.raster import Raster
     from unmurk.media.structures.tiff import StoredPage
     from unmurk.media.structures.tracks import Track
@@ -31,6 +32,9 @@ class Frame:
     restorable: bool = True  # False for transparency masks and black-and-white scans, whatever the task.
     is_photo: bool | None = None  # Where the format alone proves it.
     was_cmyk: bool = False
+    gain_map: "GainMap | None" = None
+    ungraded: "Frame | None" = None  # The PQ or HLG frame of which this is an SDR grade.
+    brightest: float = 0  # Of a developed RAW: the light at its white, in units of the camera's own white.
     raster: "Raster | None" = None  # A TIFF page's other bands.
     stored: "StoredPage | None" = None  # A TIFF page's own bytes, for as long as they stand for `pixels`.
 

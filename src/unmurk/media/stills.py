@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from unmurk.errors import UnmurkError
-from unmurk.media import colour
-from unmurk.media.codec import Codec, Reader, WriteOptions
+from unmurk.media.codec import Codec, Reader, ReadOptions, WriteOptions
 from unmurk.media.contents import Contents
 from unmurk.media.formats import identify
+from unmurk.media.grade import as_sdr
 from unmurk.media.metadata import Metadata
 from unmurk.media.picture import Picture, Size, check_size
 
@@ -32,21 +32,20 @@ def read_contents(path: Path, codec: Codec) -> Contents:
         return reader.contents()
 
 
-def read_picture(path: Path) -> Picture:
-    """Decode a file to its frames, as they are stored.
+def read_picture(path: Path, options: ReadOptions | None = None) -> Picture:
+    """Decode a file to its frames, as they are stored. HDR ones come as SDR grades: see `media.grade`.
 
     Raises:
-        UnmurkError: for a file that is damaged, too large, HDR or no picture.
+        UnmurkError: for a file that is damaged, too large or no picture.
     """
     with _opened(path, identify(path)) as reader:
-        picture = reader.decode()
+        picture = reader.decode(options or ReadOptions())
         picture.contents |= reader.contents()
     if picture.is_animation:  # Its metadata is the first frame's. The others need only their colours.
-        shared = Metadata(icc=picture.frames[0].metadata.icc)
+        shared = Metadata(picture.frames[0].metadata.icc, picture.frames[0].metadata.hdr)
         for frame in picture.frames[1:]:
             frame.metadata = shared
-    for icc in {frame.metadata.icc for frame in picture.frames}:
-        colour.refuse_hdr_profile(icc)
+    picture.frames = [as_sdr(frame) for frame in picture.frames]
     return picture
 
 

@@ -20,15 +20,15 @@ _RESTART = re.compile(rb"(\xff[\xd0-\xd7])")
 _WARNING = re.compile(r"(?i)corrupt|premature|inconsistent")
 
 
-def decode(data: bytes, channels: int) -> np.ndarray:
-    """Height x width x channels, uint8, or uint16 for more than 8 bits.
+def decode(data: bytes, channels: int, least_side: int = 0) -> np.ndarray:
+    """Height x width x channels, uint8, or uint16 for more than 8 bits. With `least_side`, it may be reduced to that.
 
     Raises:
         ValueError: with libjpeg's words, for a damaged file.
         UnmurkError: for a truncated one.
     """
     try:
-        return simplejpeg.decode_jpeg(data, _COLOUR_SPACES[channels])
+        return simplejpeg.decode_jpeg(data, _COLOUR_SPACES[channels], min_height=least_side, min_width=least_side)
     except ValueError:
         pass
     header, scan_start = segments.header(data)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unmurk.media.video import hdr
-from unmurk.media.video.colour import BT709, BT2020, FULL, HLG, LIMITED, PQ, Colour, Planes
+from unmurk.media import hdr
+from unmurk.media.video.colour import BT709, FULL, HLG, LIMITED, PQ, Colour, Planes
 
 FORMATS = st.sampled_from(["yuv420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv444p12le"])
 SIDES, LEVELS = st.integers(1, 70), st.integers(0, 255)
@@ -26,6 +26,5 @@ def test_the_levels_are_those_of_the_standard():
 
 @pytest.mark.parametrize("transfer", [HLG, PQ])
 def test_the_sdr_grade_is_undone_to_within_a_10_bit_level(transfer):
-    colour = Colour(BT2020, LIMITED, transfer, BT2020)
     ramp = np.arange(0, 65536, 16, np.uint16).repeat(3).reshape(1, -1, 3)
-    assert np.abs(hdr.from_sdr(hdr.to_sdr(ramp, colour, bt709=False), ramp, colour) - ramp.astype(int)).max() < 64
+    assert np.abs(hdr.from_sdr(hdr.to_sdr(ramp, transfer), ramp, transfer) - ramp.astype(int)).max() < 64

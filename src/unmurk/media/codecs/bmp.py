@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Metadata
 from unmurk.media.picture import Frame, Picture
@@ -32,7 +32,7 @@ class Reader:
         beyond = self._data[max(_rows(self._data).stop, _profile(self._data).stop) :].strip(b"\0")
         return self._metadata.contents() | ({Part("data after the picture")} if beyond else set())
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         mode = {"1": "L", "P": "RGB"}.get(self._image.mode, self._image.mode)
         return Picture([Frame(np.atleast_3d(np.asarray(self._image.convert(mode))), self._metadata)])
 

@@ -11,7 +11,7 @@ from PIL import GifImagePlugin, Image
 from PIL.GifImagePlugin import GifImageFile
 
 from unmurk.media.animation import Disposal, Patch, check_on_canvas, composited
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Block, Metadata, xmp
 from unmurk.media.picture import Frame, Picture, truncated
@@ -60,7 +60,7 @@ class Reader:
         found = self._metadata.contents() | {Part(names.get(block[:2], "GIF extension")) for block in self._others}
         return found | {Part("data after the picture")} if self._trailer.strip(b";\0\r\n ") else found
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         shown = list(composited(self._patches(), self._size))
         if all(pixels[..., 3].all() for pixels in shown):
             for index, pixels in enumerate(shown):

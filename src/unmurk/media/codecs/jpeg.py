@@ -10,9 +10,10 @@ import imagecodecs
 import numpy as np
 
 from unmurk.media import colour
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents
-from unmurk.media.metadata import Block, exif
+from unmurk.media.gain_maps import GainMap, in_jpeg
+from unmurk.media.metadata import Block, Metadata, exif
 from unmurk.media.picture import Frame, Picture, upright_size
 from unmurk.media.samples import as_depth
 from unmurk.media.strict_jpeg import decode
@@ -20,6 +21,7 @@ from unmurk.media.structures import jpeg as segments
 
 MIN_QUALITY = 90  # Restoring brings out detail that the source's own quality may be too coarse for.
 _LOSSLESS_SOURCE_QUALITY = 95
+_DRAFT_SIDE = 400
 
 
 class _View:
@@ -28,17 +30,18 @@ class _View:
         self.header, self.scan_start = segments.header(self.data)
         self.metadata = segments.read_metadata(self.header)
         self.orientation = exif.orientation(self.metadata.exif)
-        frame = next((content for marker, content in self.header if marker in segments.FRAME_MARKERS), b"")
+        frame = segments.frame_header(self.header)
         self.bits, height, width, self.channels = struct.unpack_from(">BHHB", frame)
         self.size = upright_size((width, height), self.orientation)
         self.component_names = frame[6::3]
         self.subsampled = self.channels == 3 and frame[7::3] == b"\x22\x11\x11"
 
-    def decode(self) -> Frame:
-        pixels = decode(self.data, self.channels)
+    def decode(self, *, draft: bool) -> Frame:
+        pixels = decode(self.data, self.channels, _DRAFT_SIDE if draft else 0)
         pixels = as_depth(pixels, pixels.dtype, self.bits)
         if self.channels != 4:
-            return Frame(pixels, self.metadata, self.orientation)
+            # A draft has lost the grain by which photos are told from graphics.
+            return Frame(pixels, self.metadata, self.orientation, is_photo=draft or None)
         pixels = colour.cmyk_to_srgb(~pixels, self.metadata.icc)  # Inks are stored inverted.
         return Frame(pixels, replace(self.metadata, icc=b""), self.orientation, was_cmyk=True)
 
@@ -52,16 +55,18 @@ class Reader:
     def contents(self) -> Contents:
         return {part for view in self._views for part in view.metadata.contents() | segments.contents(view.header)}
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         first = self._views[0]
+        frames = [view.decode(draft=options.draft) for view in self._views]
+        frames[0].gain_map = None if options.draft else in_jpeg.read(self._data, first.metadata.exif)
         return Picture(
-            [view.decode() for view in self._views],
+            frames,
             "views",
             lossless=False,
             quality=_quality(_tables(first.header)),
             subsampled=first.subsampled,
             bit_depth=first.bits,
-            contents=self._beyond_header(),
+            contents=set() if options.draft else self._beyond_header(),
         )
 
     def _beyond_header(self) -> Contents:
@@ -86,6 +91,7 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
     level = options.quality or max(picture.quality or _LOSSLESS_SOURCE_QUALITY, MIN_QUALITY)
     views: list[tuple[bytes, segments.Buffer]] = []
     for frame in picture.frames:
+        metadata, maps = _with_gain_map(frame.metadata, frame.gain_map)
         deep = frame.pixels.dtype != np.uint8  # Only where the source was a 12-bit JPEG.
         encoded = imagecodecs.jpeg8_encode(
             frame.pixels >> 4 if deep else np.ascontiguousarray(frame.pixels),
@@ -93,22 +99,31 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
             subsampling="420" if picture.subsampled else "444",
             bitspersample=12 if deep else 8,
         )
-        _, _, after_jfif = next(segments.walk(bytes(encoded[:64])))
-        views.append((segments.joined(segments.metadata_segments(frame.metadata)), memoryview(encoded)[after_jfif:]))
-    file.writelines(segments.joined_views(views))
+        views += [(segments.joined(segments.metadata_segments(metadata)), segments.without_jfif(encoded)), *maps]
+    file.writelines(segments.joined_views(views, stereo=not maps))
 
 
 def strip(data: bytes) -> bytes:
     views: list[tuple[bytes, segments.Buffer]] = []
-    for view in _views(data):
-        jfif, *kept = segments.metadata_segments(view.metadata.stripped())
+    shown = _views(data)
+    for view in shown:
+        gain_map = in_jpeg.read(data, view.metadata.exif) if len(shown) == 1 else None
+        metadata, maps = _with_gain_map(view.metadata.stripped(), gain_map)
+        jfif, *kept = segments.metadata_segments(metadata)
         coding = segments.colour_coding(view.header)
         adobe = [segment for segment in coding if segments.is_kind(segment, segments.ADOBE)]
         # A JFIF segment holds the DPI but also declares YCbCr, so a file in other colours gets none.
         is_ycbcr = len(adobe) < len(coding) or not (adobe or view.channels == 4 or view.component_names == b"RGB")
         head = [jfif] * is_ycbcr + kept + adobe
-        views.append((segments.joined(head), segments.assembled(segments.coded(view.data + segments.END))))
-    return b"".join(segments.joined_views(views))
+        views += [(segments.joined(head), segments.assembled(segments.coded(view.data + segments.END))), *maps]
+    return b"".join(segments.joined_views(views, stereo=not maps))
+
+
+def _with_gain_map(metadata: Metadata, gain_map: GainMap | None) -> tuple[Metadata, list[tuple[bytes, bytes]]]:
+    if gain_map is None:
+        return metadata, []
+    metadata, view = in_jpeg.attached(gain_map, metadata)
+    return metadata, [view]
 
 
 def _tables(header: list[Block]) -> tuple[tuple[int, ...], ...]:

@@ -7,10 +7,11 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
+from unmurk.engine.transfer import GAMMAS, HDR_TRANSFERS
 from unmurk.errors import UnmurkError
 from unmurk.media import colour
 from unmurk.media.boxes import box, boxes, children
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part, label
 from unmurk.media.metadata import Block, Metadata, exif, ifd
 from unmurk.media.picture import Frame, Picture, Size, truncated, upright_size
@@ -146,9 +147,16 @@ def _profile(bits: _Bits) -> bytes | None:
     white = chromaticities(1) if code == _CUSTOM else _WHITES.get(code, colour.SRGB_CHROMATICITIES[:2])
     code = 1 if space == _GREY else bits.coded(_ENUM)
     primaries = chromaticities(3) if code == _CUSTOM else colour.chromaticities(code)[2:]
-    gamma = 1e7 / bits.read(24) if bits.read(1) else colour.gamma(bits.coded(_ENUM))
+    gamma = 1e7 / bits.read(24) if bits.read(1) else _gamma(bits.coded(_ENUM))
     bits.coded(_ENUM)  # The rendering intent.
     return colour.profile((*white, *primaries), gamma, grey=space == _GREY)
+
+
+def _gamma(transfer: int) -> float | None:
+    """The exponent that an H.273 code point stands for; None for sRGB's curve."""
+    if transfer in HDR_TRANSFERS:
+        raise UnmurkError(f"JPEG XL in {HDR_TRANSFERS[transfer]} is not supported", "save it as AVIF or PNG")
+    return GAMMAS.get(transfer)
 
 
 def _parts(data: bytes) -> tuple[bytes, list[Block]]:
@@ -188,7 +196,7 @@ class Reader:
         others = (kind for kind, _ in self._boxes if kind not in _UNDERSTOOD)
         return self._metadata.contents() | {Part(_NAMES.get(kind, f"{label(kind)} box")) for kind in others}
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         header, metadata = self._header, self._metadata
         pixels = np.atleast_3d(imagecodecs.jpegxl_decode(self._stream, keeporientation=True))
         if pixels.dtype.kind != "f":

@@ -12,7 +12,7 @@ import numpy as np
 
 from unmurk.media import colour
 from unmurk.media.animation import Disposal, Patch, check_on_canvas, composited
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part, label
 from unmurk.media.metadata import Block, Metadata, embedded, exif, photoshop
 from unmurk.media.picture import Frame, Picture, truncated, upright_size
@@ -23,6 +23,7 @@ _HINTS = (b"sBIT", b"bKGD", b"pHYs")  # These help to show the pixels that they 
 _COLOUR = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"iCCP")
 _TEXT = (b"tEXt", b"zTXt", b"iTXt")
 _NAMES = {b"tIME": "time of last change", b"caBX": "content credentials", b"bKGD": "background colour"}
+_NAMES |= dict.fromkeys((b"cLLI", b"mDCV"), "HDR light levels")
 _XMP = b"XML:com.adobe.xmp"
 _RAW = b"Raw profile type "  # ImageMagick's way, from before PNG had chunks for these.
 _RAW_NAMES = (b"exif", b"app1", b"xmp", b"iptc", b"8bim", b"icc", b"icm")
@@ -70,9 +71,7 @@ class Reader:
             found.add(Part("picture for viewers without animation"))
         return found
 
-    def decode(self) -> Picture:
-        if len(codes := self._first.get(b"cICP", b"")) == 4:
-            colour.refuse_hdr(codes[1])
+    def decode(self, options: ReadOptions) -> Picture:
         if not self._patches:
             pixels = self._decoded(self._first[b"IHDR"][:8], [chunk for chunk in self._chunks if chunk[0] == b"IDAT"])
             return Picture([Frame(pixels, self._metadata, self._orientation)])
@@ -216,6 +215,7 @@ def _read_metadata(chunks: list[Block]) -> Metadata:
         colours.pop(b"iCCP", None)
     return Metadata(
         icc=_profile(colours, icc, grey=chunks[0][1][9] in (0, 4)),
+        hdr=colour.hdr_codes(*codes[:2]) if len(codes := colours.get(b"cICP", b"")) == 4 else None,
         exif=(found.get(b"exif") or found.get(b"app1", b"")).removeprefix(exif.PREFIX),
         xmp=found.get(b"xmp", b""),
         photoshop=found.get(b"8bim") or (iptc if iptc.startswith(b"8BIM") else photoshop.from_iptc(iptc)),
@@ -250,7 +250,9 @@ def _profile_chunk(icc: bytes) -> bytes:
 
 
 def _metadata_chunks(metadata: Metadata) -> Iterator[Block]:
-    if metadata.icc and not metadata.png_colour:
+    if metadata.hdr and not metadata.png_colour:
+        yield b"cICP", bytes([*metadata.hdr, 0, 1])  # As RGB, in the full range.
+    elif metadata.icc and not metadata.png_colour:
         yield b"iCCP", _profile_chunk(metadata.icc)
     yield from metadata.png_colour
     if metadata.dpi:

@@ -1,4 +1,4 @@
-"""Camera RAW, developed to 16-bit sRGB as the camera exposed it."""
+"""Camera RAW, developed to 16 bits as the camera exposed it, with the highlights that the camera's JPEG would clip."""
 
 import io
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,8 @@ import numpy as np
 import tifffile
 
 from unmurk.errors import UnmurkError, needs_extra
-from unmurk.media import colour
+from unmurk.media import colour, develop
+from unmurk.media.codec import GAMUTS, ReadOptions
 from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Metadata, exif, ifd
 from unmurk.media.picture import Frame, Picture, check_size
@@ -18,7 +19,9 @@ from unmurk.media.structures import jpeg, tiff
 with needs_extra("raw"):
     import rawpy
 
-_SRGB_CURVE = (2.4, 12.92)
+_SRGB_CURVE = 13  # Its code point in ITU-T H.273.
+_SPACES = {"srgb": rawpy.ColorSpace.sRGB, "p3": rawpy.ColorSpace.P3D65, "rec2020": rawpy.ColorSpace.Rec2020}
+_LEAST_SATURATION = 0.75  # Many sensors saturate below their stated level. LibRaw allows them the same share.
 _JPEG_XL, _CORRECTIONS = 52546, 51009
 _SENSOR_DATA = (32803, 34892)  # Photometric interpretations: a mosaic, and linear colour.
 _DNG_TAGS = {33421, 33422, *range(50706, 51200)} - {50740}  # Without the maker's private data, which holds offsets.
@@ -41,13 +44,16 @@ class Reader:
         found = self._metadata.contents() | ({Part("maker note")} if ifd.maker_note(self._tags) else set())
         return found if self._metadata.exif else found | {Part("any EXIF, which cannot be read from this kind of RAW")}
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         # OpenMP keeps a team of threads for each thread that uses it, and a forked child would wait for them for ever.
         with self._raw as raw, ThreadPoolExecutor(1) as short_lived:
-            options = {"use_camera_wb": True, "no_auto_bright": True, "output_bps": 16, "gamma": _SRGB_CURVE}
-            pixels = np.atleast_3d(short_lived.submit(lambda: raw.postprocess(**options)).result())
-        icc = colour.srgb_profile() if pixels.shape[2] == 3 else b""
-        return Picture([Frame(pixels, replace(self._metadata.turned(1), icc=icc), is_photo=True)])
+            light, white, brightest = short_lived.submit(_light, raw, options).result()
+        pixels = develop.developed(light, white, brightest)
+        icc = b""
+        if pixels.shape[2] == 3:
+            icc = colour.profile_for_codes(GAMUTS[options.gamut], _SRGB_CURVE, grey=False) or colour.srgb_profile()
+            pixels = pixels if options.draft else develop.without_speckle(pixels)
+        return Picture([Frame(pixels, replace(self._metadata.turned(1), icc=icc), is_photo=True, brightest=brightest)])
 
     def _read_metadata(self) -> tuple[ifd.Directory, Metadata]:
         """Most RAW files have TIFF's tags. The others may have EXIF in their JPEG preview."""
@@ -63,6 +69,31 @@ class Reader:
                 tags = ifd.from_block(found.exif)
         block = ifd.as_block(exif.descriptive(tags), ifd.byte_order(found.exif))
         return tags, Metadata(exif=block, xmp=found.xmp, photoshop=found.photoshop, dpi=found.dpi)
+
+
+def _light(raw: rawpy.RawPy, options: ReadOptions) -> tuple[np.ndarray, float, float]:
+    """Linear samples with no colour clipped, and `white` and `brightest` as `develop.developed` takes them."""
+    colours, black = raw.num_colors, min(raw.black_level_per_channel)
+    stated = [each for each in (raw.camera_whitebalance, raw.daylight_whitebalance) if min(each[:colours]) > 0]
+    balance = next(iter(stated), [1.0] * 4)
+    balance = [each or balance[1] for each in balance]
+    gains = np.array(balance[:colours]) / min(balance[:colours])
+    reached = (int(raw.raw_image_visible.max()) - black) / max(raw.white_level - black, 1)
+    saturation = reached if _LEAST_SATURATION < reached < 1 else 1
+    light = raw.postprocess(
+        user_wb=balance,
+        # Where green saturates, red and blue still hold detail. This scales the largest gain to 1 to keep that.
+        highlight_mode=rawpy.HighlightMode.Blend,
+        adjust_maximum_thr=0,
+        user_sat=round(saturation * (raw.white_level - black)),
+        no_auto_bright=True,
+        gamma=(1, 1),
+        output_bps=16,
+        output_color=_SPACES[options.gamut],
+        fbdd_noise_reduction=rawpy.FBDDNoiseReductionMode.Light,  # For hot pixels.
+        half_size=options.draft,
+    )
+    return np.atleast_3d(light), float(1 / (saturation * gains.max())), max(float(saturation * gains.mean()), 1)
 
 
 def _without_jpeg_xl(data: bytes) -> bytes:

@@ -16,7 +16,7 @@ from tifffile import TiffPage
 from unmurk.engine.pixels import white
 from unmurk.errors import UnmurkError
 from unmurk.media import colour
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Metadata, exif, geotiff, ifd
 from unmurk.media.metadata.ifd import Directory
@@ -59,7 +59,7 @@ class Reader:
         found = {part for tags in self._pages.values() for part in tiff.contents(tags)}
         return found | {Part("overviews")} if self._had_overviews else found
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         frames: list[Frame] = []
         with tifffile.TiffFile(self._path) as file:
             for offset, tags in self._pages.items():

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from unmurk.media.codec import WriteOptions
+from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part, label
 from unmurk.media.metadata import Block, Metadata, exif, ifd
 from unmurk.media.picture import Frame, Picture, Size, truncated, upright_size
@@ -41,7 +41,7 @@ class Reader:
             found.add(Part("data after the picture"))
         return found | self._metadata.contents()
 
-    def decode(self) -> Picture:
+    def decode(self, options: ReadOptions) -> Picture:
         delays = [int.from_bytes(patch[12:15], "little") for patch in self._patches] or [0]
         shown = zip(self._pixels(), delays, strict=True)
         frames = [Frame(pixels, self._metadata, self._orientation, delay) for pixels, delay in shown]

@@ -17,6 +17,7 @@ _NO_PHOTO = re.compile(rb"(?i)^(gnome-)?screenshot$|^(Greenshot|ShareX|Spectacle
 @dataclass(frozen=True)
 class Metadata:
     icc: bytes = b""  # The profile in which viewers show the pixels, however the file names it. Empty for sRGB.
+    hdr: tuple[int, int] | None = None  # For PQ or HLG: the primaries and the transfer, as in ITU-T H.273.
     exif: bytes = b""
     xmp: bytes = b""
     xmp_extension: bytes = b""  # What did not fit in a JPEG's first XMP segment.
@@ -61,6 +62,7 @@ class Metadata:
         """Only what is known to be needed to show the picture."""
         return Metadata(
             icc=self.icc,
+            hdr=self.hdr,
             exif=exif.essential(self.exif),
             xmp=xmp.essential(self.xmp),
             dpi=self.dpi,

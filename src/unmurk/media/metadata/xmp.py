@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NOTE = "http://ns.adobe.com/xmp/note/"
 _PANORAMA = "http://ns.google.com/photos/1.0/panorama/"
+_RECORD = "urn:unmurk:xmp:1/"  # The number is the version of the record's format.
 _SYNTAX = ("", _RDF, _NOTE, "adobe:ns:meta/", "http://www.w3.org/XML/1998/namespace", "http://www.w3.org/2000/xmlns/")
 _MAX_DEPTH = 100  # Real packets stay under 20, and Python's XML writer recurses.
 
@@ -36,6 +37,7 @@ _PICTURE = re.compile(
     r"\s*(data:image/\S{1,20},)?"
     r"(/9j/|iVBORw0K|R0lGOD|SUkqA|TU0AK|UklGR.{6}XRUJQ|/w[o-r]|AAAADEpY|AAAA..Z0eXB(oZW|hdm|taW))[\w+/\s]{40}"
 )
+_MARKUP = re.compile(r"[^\w .,:+-]")
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]{64}")
 # What a viewer needs to show a panorama as one.
 _PROJECTION = re.compile(
@@ -69,7 +71,7 @@ def contents(packet: bytes) -> Contents:
     return {
         Part(each.stale_as) if each.stale_as else Part("XMP", label(each.name))
         for each in properties
-        if each.stale_as or not (each.namespace in _SYNTAX or each.is_orientation)
+        if each.stale_as or not (each.namespace in (*_SYNTAX, _RECORD) or each.is_orientation)
     }
 
 
@@ -94,7 +96,7 @@ def essential(packet: bytes) -> bytes:
         for namespace, name, value in _properties(packet) or ()
         if namespace == _PANORAMA and _PROJECTION.fullmatch(name) and _PLAIN_VALUE.fullmatch(value.strip())
     }
-    return _packet("GPano", _PANORAMA, found) if found else b""
+    return extended(b"", {"GPano": _PANORAMA}, found) if found else b""
 
 
 def merged(packet: bytes, extension: bytes) -> bytes:
@@ -121,19 +123,46 @@ def pointing_to(packet: bytes, digest: bytes) -> bytes:
     """A JPEG's first packet, naming its extension by this digest. Without a packet, one that says only that."""
     if packet:
         return re.sub(rb"(HasExtendedXMP\W{1,9})\w{32}", lambda found: found[1] + digest, packet)
-    return _packet("xmpNote", _NOTE, {"HasExtendedXMP": digest.decode()})
+    return extended(b"", {"xmpNote": _NOTE}, {"HasExtendedXMP": digest.decode()})
 
 
-def _packet(prefix: str, namespace: str, values: dict[str, str]) -> bytes:
-    attributes = "".join(f' {prefix}:{name}="{value}"' for name, value in values.items())
+def values(packet: bytes, namespace: str) -> dict[str, list[str]]:
+    """The properties of one namespace by name, each with its value or with the items of its list."""
+    found: dict[str, list[str]] = {}
+    items: list[str] = []
+    for each in _properties(packet, inside_stale=True) or ():
+        if (each.namespace, each.name) == (_RDF, "li"):
+            items.append(each.value.strip())
+        elif each.namespace != _RDF:
+            found |= {each.name: items or [each.value.strip()]} if each.namespace == namespace else {}
+            items = []
+    return found
+
+
+def with_record(packet: bytes, record: dict[str, str]) -> bytes:
+    """With unmurk's record of what it did, in place of any earlier one."""
+    if _RECORD.encode() in packet:
+        packet = _without(packet, lambda each: each.namespace == _RECORD)
+    return extended(packet, {"unmurk": _RECORD}, record)
+
+
+def extended(packet: bytes, namespaces: dict[str, str], values: dict[str, str], elements: str = "") -> bytes:
+    """With one more description, whose `values` are in the first namespace. What is not UTF-8 XMP stays as it is."""
+    prefix = next(iter(namespaces))
+    attributes = [f' xmlns:{each}="{name}"' for each, name in {"rdf": _RDF, **namespaces}.items()]
+    attributes += [f' {prefix}:{name}="{_MARKUP.sub("?", value)}"' for name, value in values.items()]
+    description = f'<rdf:Description rdf:about=""{"".join(attributes)}>{elements}</rdf:Description>'
+    if end := re.search(rb"</(\w{1,20}:)?RDF\s{0,9}>", packet):
+        return packet[: end.start()] + description.encode() + packet[end.start() :]
+    if contents(packet):
+        return packet
     return (
-        f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"><rdf:Description rdf:about="" '
-        f'xmlns:{prefix}="{namespace}"{attributes}/></rdf:RDF></x:xmpmeta>'
-    ).encode()
+        f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}">{description}</rdf:RDF></x:xmpmeta>'.encode()
+    )
 
 
-def _properties(packet: bytes) -> list[_Property] | None:
-    """Every element and attribute but those inside a stale one. None if the packet is no XMP."""
+def _properties(packet: bytes, *, inside_stale: bool = False) -> list[_Property] | None:
+    """Every element and attribute, children first, but by default none inside a stale one. None for what is no XMP."""
     if not packet.strip(b"\0 \n"):
         return []
     from xml.parsers import expat
@@ -154,7 +183,7 @@ def _properties(packet: bytes) -> list[_Property] | None:
 
     def end(_: str) -> None:
         name, text, first = open_elements.pop()
-        if (element := named(name, "".join(text))).stale_as:
+        if (element := named(name, "".join(text))).stale_as and not inside_stale:
             del found[first:]
         found.append(element)
 

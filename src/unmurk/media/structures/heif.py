@@ -101,6 +101,22 @@ class Heif:
             items[number] = replace(item, properties=shows, references=references)
         return Heif(self.brands, next(iter(numbers), 0), items, kept_tracks)
 
+    def stripped(self, kept_tracks: tuple[Track, ...] = ()) -> "Heif":
+        """Only what is known to be needed to show the pictures."""
+        kept = self.only(self.pictures(), kept_tracks)
+        for number in self.pictures():
+            needed = self.metadata(number, []).stripped()
+            kept = kept.with_metadata(number, Metadata(xmp=needed.xmp))  # The orientation is not EXIF's here.
+        return replace(kept, brands=self.brands.replace(b"tmap", b"mif1"))
+
+    def joined(self, other: "Heif") -> tuple["Heif", int]:
+        """With another file's items too. Also returns the number that its primary one now has."""
+        shift, items = max(self.items), dict(self.items)
+        for number, item in other.items.items():
+            references = {kind: [each + shift for each in numbers] for kind, numbers in item.references.items()}
+            items[number + shift] = replace(item, references=references)
+        return replace(self, items=items), other.primary + shift
+
     def properties(self, number: int) -> list[Block]:
         """A picture's own properties, then those by which its first tile says how it is coded."""
         item = self.items.get(number, Item(b"", b""))
@@ -113,9 +129,10 @@ class Heif:
         own = [item for item in self.items.values() if number in item.references.get(b"cdsc", [self.primary])]
         block = next((item.data for item in own if item.kind == b"Exif"), b"")
         block = block[4 + int.from_bytes(block[:4]) :].removeprefix(exif.PREFIX)
-        icc, codes = _colour(properties)
+        icc, codes = colour_of(properties)
         return Metadata(
             icc=icc or colour.profile_for_codes(*codes, grey=grey),
+            hdr=colour.hdr_codes(*codes),
             exif=block,
             xmp=next((item.data for item in own if item.content_type == _XMP_TYPE), b""),
             dpi=exif.dpi(ifd.from_block(block)),
@@ -140,6 +157,7 @@ class Heif:
             if number in needed:
                 unknown = (kind for kind, _ in item.shown_as if kind not in tracks.SHOWING)
                 found |= {Part(f"{label(kind)} property") for kind in unknown}
+                found |= {Part("HDR light levels") for kind, _ in item.shown_as if kind in (b"clli", b"mdcv")}
             elif number not in tiles and not item.is_metadata:
                 found.add(Part(_called(item)))
         return found | {Part(track.called) for track in self.tracks if track not in shown_tracks}
@@ -156,14 +174,15 @@ def _called(item: Item) -> str:
     return "auxiliary picture" if item.kind in _PICTURES else "vendor's data"
 
 
-def _colour(properties: list[Block]) -> tuple[bytes, tuple[int, int]]:
+def colour_of(properties: list[Block]) -> tuple[bytes, tuple[int, int]]:
     """The ICC profile, if there is one, and the H.273 codes of the primaries and the transfer curve."""
     found = {content[:4]: content[4:] for kind, content in reversed(properties) if kind == b"colr"}
     return found.get(b"prof") or found.get(b"rICC", b""), struct.unpack_from(">HH", found.get(b"nclx", b"\0\2\0\2"))
 
 
-def refuse_hdr(properties: list[Block]) -> None:
-    colour.refuse_hdr(_colour(properties)[1][1])
+def codes_for(metadata: Metadata) -> tuple[int, int]:
+    """The primaries and the transfer that a new file states: HDR's, none beside a profile, or else sRGB's."""
+    return metadata.hdr or ((2, 2) if metadata.icc else (1, 13))
 
 
 def crop(properties: list[Block], size: Size | None = None) -> tuple[int, int, int, int]:
@@ -329,6 +348,12 @@ def _meta(heif: Heif, starts: dict[bytes, int]) -> bytes:
         if indices:
             associations.append(struct.pack(f">HB{len(indices)}H", number, len(indices), *indices))
     count = len(heif.items).to_bytes(2)
+    # A group of alternatives tells readers to prefer the picture with its gain map to the one without.
+    groups = [
+        box(b"altr", struct.pack(">4xIIII", max(heif.items) + number, 2, number, item.references[b"dimg"][0]))
+        for number, item in heif.items.items()
+        if item.kind == b"tmap" and b"dimg" in item.references
+    ]
     return box(
         b"meta",
         bytes(4),
@@ -342,4 +367,5 @@ def _meta(heif: Heif, starts: dict[bytes, int]) -> bytes:
             box(b"ipco", *(box(*each) for each in every)),
             box(b"ipma", b"\0\0\0\1", len(associations).to_bytes(4), *associations),  # Indices have two bytes.
         ),
+        box(b"grpl", *groups) if groups else b"",
     )

@@ -28,10 +28,11 @@ ICC = (b"\xe2", b"ICC_PROFILE\0")
 INDEX = (b"\xe2", b"MPF\0")
 PHOTOSHOP = (b"\xed", b"Photoshop 3.0\0")
 ADOBE = (b"\xee", b"Adobe")  # Says how the colours are coded.
+ISO_GAIN_MAP = (b"\xe2", b"urn:iso:std:iso:ts:21496:-1\0")
 _STALE = {  # These belong to the old pixels.
     (b"\xe0", b"JFXX\0"): "thumbnail",
     (b"\xe2", b"FPXR\0"): "preview",
-    (b"\xe2", b"urn:iso:std:iso:ts:21496:-1\0"): "gain map",
+    ISO_GAIN_MAP: "gain map",
     (b"\xea", b"AROT\0"): "HDR curve",
     (b"\xeb", b"JP"): "content credentials",
 }
@@ -42,7 +43,7 @@ _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd8\x01]")
 _GAIN_MAP = re.compile(rb"(?i)hdr-?gain-?map|ts:21496")
 _VERSION, _COUNT, _ENTRIES = 0xB000, 0xB001, 0xB002
 _ENTRY = struct.Struct("<IIIHH")  # Flags and type, size, offset, two dependants.
-_VIEW, _STEREO_VIEW, _FIRST = 0x02, 0x020002, 1 << 29
+_VIEW, _STEREO_VIEW, _PRIMARY, _FIRST = 0x02, 0x020002, 0x030000, 1 << 29
 
 
 def walk(data: bytes) -> Iterator[tuple[Block, int, int]]:
@@ -65,6 +66,20 @@ def header(data: bytes) -> tuple[list[Block], int]:
             return segments, start
         segments.append(segment)
     raise ValueError("it holds no pixels")
+
+
+def frame_header(segments: list[Block]) -> bytes:
+    return next((content for marker, content in segments if marker in FRAME_MARKERS), b"")
+
+
+def without_jfif(encoded: bytes | bytearray) -> Buffer:
+    """What follows the first segment of an encoder's file."""
+    _, _, end = next(walk(bytes(encoded[:64])))
+    return memoryview(encoded)[end:]
+
+
+def is_gain_map(data: bytes) -> bool:
+    return bool(_GAIN_MAP.search(data, 0, 4096))
 
 
 def is_kind(segment: Block, *kinds: Block) -> bool:
@@ -154,7 +169,7 @@ def attachment(data: bytes) -> Contents:
         return {Part("motion photo's clip")}
     if not data.startswith(START):
         return {Part("data after the picture")}
-    return {Part("gain map" if _GAIN_MAP.search(data, 0, 4096) else "preview or depth map")}
+    return {Part("gain map" if is_gain_map(data) else "preview or depth map")}
 
 
 def split_trailer(data: bytes) -> tuple[bytes, bytes]:
@@ -216,11 +231,14 @@ def _is_view(kind: int, head: bytes) -> bool:
     if kind & 0xFFFFFF:
         return kind >> 16 & 0xFF == _VIEW
     # No type is given to gain maps and depth maps, which describe themselves, nor by some writers to plain views.
-    return not _GAIN_MAP.search(head) and b"ns.apple.com" not in head
+    return not is_gain_map(head) and b"ns.apple.com" not in head
 
 
-def joined_views(views: list[tuple[bytes, Buffer]]) -> list[Buffer]:
-    """The pieces of a file. Each view is its metadata segments and the rest; several views get an index."""
+def joined_views(views: list[tuple[bytes, Buffer]], *, stereo: bool = True) -> list[Buffer]:
+    """The pieces of a file. Each view is its metadata segments and the rest; several views get an index.
+
+    Unless they are `stereo`, the first is the photo and the others serve it, as a gain map does.
+    """
 
     def index(entries: bytes) -> bytes:
         tags: ifd.Directory = {
@@ -235,7 +253,8 @@ def joined_views(views: list[tuple[bytes, Buffer]]) -> list[Buffer]:
         sizes = [len(START) + len(head) + len(rest) for head, rest in views]
         sizes[0] += len(index(bytes(_ENTRY.size * len(views))))
         base = len(START) + len(views[0][0]) + 4 + len(INDEX[1])
-        entries = [_ENTRY.pack(_FIRST | _STEREO_VIEW, sizes[0], 0, 0, 0)]
-        entries += [_ENTRY.pack(_STEREO_VIEW, sizes[n], sum(sizes[:n]) - base, 0, 0) for n in range(1, len(views))]
+        first, other = (_STEREO_VIEW, _STEREO_VIEW) if stereo else (_PRIMARY, 0)
+        entries = [_ENTRY.pack(_FIRST | first, sizes[0], 0, 0, 0)]
+        entries += [_ENTRY.pack(other, sizes[n], sum(sizes[:n]) - base, 0, 0) for n in range(1, len(views))]
         pieces.insert(2, index(b"".join(entries)))
     return pieces

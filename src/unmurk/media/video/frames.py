@@ -4,9 +4,9 @@ import av
 import numpy as np
 from av.video.frame import PictureType
 
+from unmurk.media import hdr
 from unmurk.media.samples import resized
-from unmurk.media.video import hdr
-from unmurk.media.video.colour import Colour, Planes, as_planar
+from unmurk.media.video.colour import BT2020, UNSPECIFIED, Colour, Planes, as_planar
 from unmurk.media.video.encoding import Encoding
 from unmurk.media.video.track import VideoTrack
 from unmurk.pipeline import Frame
@@ -36,11 +36,15 @@ class ClipFrame(Frame):
         return round(self._frame.width * max(self._stretch, 1)), round(self._frame.height / min(self._stretch, 1))
 
     def pixels(self) -> np.ndarray:
-        return hdr.to_sdr(self._rgb, self._colour, bt709=self._bt709) if self._colour.is_hdr else self._rgb
+        return self._as_sdr(self._rgb, bt709=self._bt709)
 
     def reduced(self, side: int) -> np.ndarray:
         rgb = Planes.of(self._frame, self._colour).sampled(side).to_rgb()
-        return hdr.to_sdr(rgb, self._colour, bt709=True) if self._colour.is_hdr else rgb
+        return self._as_sdr(rgb, bt709=True)
+
+    def _as_sdr(self, rgb: np.ndarray, *, bt709: bool) -> np.ndarray:
+        converts = bt709 and self._colour.primaries in (BT2020, UNSPECIFIED)
+        return hdr.to_sdr(rgb, self._colour.transfer, bt2020_to_bt709=converts) if self._colour.is_hdr else rgb
 
     def encodable(self, restored: np.ndarray | None, encoding: Encoding) -> av.VideoFrame:
         """These pixels, or the frame's own, in the encoder's format. The frame is used up."""
@@ -54,7 +58,7 @@ class ClipFrame(Frame):
             return frame
         rgb = self.pixels() if restored is None else restored
         if encoding.colour.is_hdr:
-            rgb = hdr.from_sdr(rgb, self._rgb if self._colour.is_hdr else None, encoding.colour)
+            rgb = hdr.from_sdr(rgb, self._rgb if self._colour.is_hdr else None, encoding.colour.transfer)
         rgb = fitted(rgb, self.track.size, self.size)
         if encoding.size != self.track.size:
             rgb = np.pad(rgb, [(0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")

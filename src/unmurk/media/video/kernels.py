@@ -14,7 +14,6 @@ Flat = Any
 ZERO: Any = np.float32(0)
 HALF: Any = np.float32(0.5)
 ONE: Any = np.float32(1)
-LAST_LEVEL: Any = np.float32(65535)
 
 
 def level(value: float, top: float) -> Any:
@@ -82,22 +81,3 @@ def from_rgb(
             for x in range(width):
                 blue[out + x] = level(rows[x] * share * blue_scale + chroma_zero, top)
                 red[out + x] = level(rows[width + 1 + x] * share * red_scale + chroma_zero, top)
-
-
-@native
-def regrade(
-    source: Flat, pixels: int, to_light: Flat, mix: Flat, base: float, bend: float, from_root: Flat, target: Flat
-) -> None:
-    """16-bit RGB to light from 0 to 1, through a 3x3 matrix and a tone curve, and back through a table of roots.
-
-    The curve divides all three colours by `base + bend * brightest`, so hues stay as they are.
-    """
-    for at in range(0, 3 * pixels, 3):
-        r, g, b = to_light[source[at]], to_light[source[at + 1]], to_light[source[at + 2]]
-        red = min(max(mix[0] * r + mix[1] * g + mix[2] * b, ZERO), ONE)
-        green = min(max(mix[3] * r + mix[4] * g + mix[5] * b, ZERO), ONE)
-        blue = min(max(mix[6] * r + mix[7] * g + mix[8] * b, ZERO), ONE)
-        scale = LAST_LEVEL * LAST_LEVEL / (base + bend * max(red, green, blue))
-        target[at] = from_root[level(np.sqrt(red * scale), LAST_LEVEL)]
-        target[at + 1] = from_root[level(np.sqrt(green * scale), LAST_LEVEL)]
-        target[at + 2] = from_root[level(np.sqrt(blue * scale), LAST_LEVEL)]
