@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from unmurk.errors import LimitError, UnmurkError, UsageError
 
 if TYPE_CHECKING:
+    from unmurk.engine.amounts import Amounts
     from unmurk.engine.analysis import Analysis
     from unmurk.engine.info import PictureInfo
     from unmurk.engine.plan import Plan
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from unmurk.settings import Settings
 
 __all__ = [
+    "Amounts",
     "Analysis",
     "Enhancer",
     "LimitError",
@@ -31,6 +33,7 @@ __all__ = [
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
+    "Amounts": "engine.amounts",
     "Analysis": "engine.analysis",
     "Enhancer": "enhancer",
     "LiveEnhancer": "live",

@@ -10,13 +10,14 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from unmurk.engine.adapters import as_array, info_of, is_tensor, like, tensor_batch
-from unmurk.engine.analysis import Analysis, analyse
+from unmurk.engine.amounts import Amounts
+from unmurk.engine.analysis import Analysis, analyse, decide
 from unmurk.engine.backend import Backend, OnnxBackend
 from unmurk.engine.cores import usable_cores
 from unmurk.engine.framing import Framing, find_framing
 from unmurk.engine.info import PictureInfo
 from unmurk.engine.mask import Mask
-from unmurk.engine.measure import check_model, measure
+from unmurk.engine.measure import check_model, for_pixels, measure
 from unmurk.engine.models import find_model
 from unmurk.engine.pixels import Pixels, is_neutral
 from unmurk.engine.plan import Plan
@@ -47,14 +48,17 @@ def enhance(
     Args:
         image: a PIL image; a NumPy array, height x width x channel (grey, RGB, or either with alpha); or a torch
             tensor with channels first, batched or not. Samples are uint8, uint16, or float in [0, 1].
-        task: "dark", "haze" or "both". "auto" chooses, and leaves alone a fine photo and all that is not a photo.
+        task: "dark", "haze", "both" or "noise". "auto" corrects as much as the picture needs, and leaves alone a fine
+            photo and all that is not a photo.
         strength: from 0 (the original) through 1 to 1.5.
-        fast: skip the detail stage, which removes noise.
+        fast: skip the denoiser.
         model: a shipped model's name or a folder that `unmurk train` wrote. It is applied to every picture.
         device: "cpu" or "cuda". "auto" runs a tensor where it is, and all else on the CPU.
         info: the picture's orientation, colour profile and the like. A PIL image brings its own.
-        **controls: the other fields of `Settings`. `dark_model` and `haze_model` replace the shipped models behind a
-            task. `mask` is a picture or an array; `image` is measured and restored only where that is white.
+        **controls: the other fields of `Settings`. `shadows`, `dehaze`, `denoise` and `white_balance` are "auto" or
+            an amount from 0 to 2, and `exposure` is in stops. `best` uses the larger denoiser. `dark_model` and
+            `haze_model` replace the shipped models behind a task.
+            `mask` is a picture or an array; `image` is measured and restored only where that is white.
 
     Returns:
         A new picture with the type, shape, dtype, orientation and colour space of `image`.
@@ -149,7 +153,7 @@ class Enhancer:
 
     def analyze(self, image: Any, info: PictureInfo | None = None) -> Analysis:
         """Say what `task="auto"` would choose for one picture, with its scores."""
-        return analyse(self.prepare(image, info))
+        return analyse(self.prepare(image, info), self.settings)
 
     def prepare(self, image: Any, info: PictureInfo | None = None, *, earlier: Framing | None = None) -> Prepared:
         """The first step alone. `analyze` and `plan` take its result in place of a picture, and then share its work.
@@ -159,14 +163,19 @@ class Enhancer:
         return image if isinstance(image, Prepared) else self._prepare(as_array(image), info_of(image, info), earlier)
 
     def plan(
-        self, pixels: Any, visible: Pixels | None = None, task: str | None = None, *, info: PictureInfo | None = None
+        self,
+        pixels: Any,
+        visible: Pixels | None = None,
+        task: str | Amounts | None = None,
+        *,
+        info: PictureInfo | None = None,
     ) -> Plan:
         """Decide once for a whole picture, so that `apply` gives it the same tone at any size.
 
         Args:
             pixels: one picture, of any kind that `enhance` takes.
             visible: height x width, and zero or False where the picture holds no data. Those pixels stay as they are.
-            task: "dark", "haze", "both" or "fine", in place of this enhancer's choice.
+            task: "dark", "haze", "both", "noise" or "fine", or the very amounts, in place of this enhancer's choice.
             info: as for `enhance`.
         """
         if visible is not None:
@@ -188,17 +197,21 @@ class Enhancer:
     def _prepare(self, pixels: Pixels, info: PictureInfo, earlier: Framing | None = None) -> Prepared:
         return Prepared(pixels, find_framing(pixels, info, self._mask, earlier), self.threads)
 
-    def _plan(self, prepared: Prepared, backend: Backend, task: str | None = None) -> Plan:
+    def _plan(self, prepared: Prepared, backend: Backend, task: str | Amounts | None = None) -> Plan:
+        amounts = task if isinstance(task, Amounts) else decide(prepared, self.settings, self._checked(task))
+        log.debug("planning %s inside %s", amounts, prepared.window)
+        stages = measure(prepared, amounts, self._models, backend)
+        return Plan(amounts.task, stages, is_neutral(prepared.thumbnail), prepared.framing, amounts)
+
+    def _checked(self, task: str | None) -> str:
         task = task or self.task
         if task == "auto":
-            task = self.model.task if self.model else analyse(prepared).task
+            return self.model.task if self.model else task
         if task not in CORRECTIONS:
             raise UsageError(f"there is no task {task!r}", f"choose from {', '.join(CORRECTIONS)}")
-        if self.model and task != "fine" and self.model.task not in CORRECTIONS[task]:
+        if self.model and task != "fine" and self.model.task not in (*CORRECTIONS[task], "noise"):
             raise UsageError(f"{self.model.name} is a {self.model.task} model, but the task is {task}")
-        models = [self._models.get(correction) or find_model(correction) for correction in CORRECTIONS[task]]
-        log.debug("planning %s with %s, inside %s", task, [model.name for model in models], prepared.window)
-        return Plan(task, measure(prepared, models, backend), is_neutral(prepared.thumbnail), prepared.framing)
+        return task
 
     def _restore(self, image: Any, plan_for: Callable[[Pixels, Backend], Plan]) -> Any:
         backend = self._backend_for(image)
@@ -220,9 +233,10 @@ class Enhancer:
 
     def _render(self, pixels: Pixels, source: Any, result: Any, plan: Plan, backend: Backend) -> None:
         """`source` is `pixels` in a form that the back end takes."""
+        plan = for_pixels(plan, pixels, backend, self.fast)
         if not plan.changes_pixels or self.strength == 0:
             result[:] = source
-        elif is_blank(render(source, result, plan, backend, self.strength, self.fast, plan.framing.window(pixels))):
+        elif is_blank(render(source, result, plan, backend, self.strength, plan.framing.window(pixels))):
             for model in {stage.model.folder: stage.model for stage in plan.stages}.values():
                 check_model(model, backend, pixels.dtype.type)
 

@@ -2,21 +2,22 @@
 
 import logging
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from unmurk.engine.adapters import as_array, like
+from unmurk.engine.amounts import Amounts
 from unmurk.engine.framing import Framing
 from unmurk.engine.info import PictureInfo
+from unmurk.engine.maps import IS_FACTOR
 from unmurk.engine.pixels import Pixels, centres
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
 from unmurk.enhancer import Enhancer, Picture
 from unmurk.errors import UsageError
-from unmurk.settings import CORRECTIONS
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ REPLAN_SECONDS = 0.25  # A scene where nothing moves is measured this often.
 RECONSIDER_SECONDS = 0.5
 DISSENT_SECONDS = 1.5  # How long a shot must clearly need another task before it gets it.
 FADE_SECONDS = 1.0
+CLEAR_NEED = 0.3  # A correction that a shot began without is started only for this amount or more.
 
 # Changes are in the natural logarithm of brightness, so they mean the same in the dark as in daylight.
 _CELLS, _CELL_SAMPLES = 32, 4
@@ -135,7 +137,7 @@ class _Shot:
     def __init__(self, enhancer: Enhancer, frame: Prepared, cells: Pixels) -> None:
         self._enhancer = enhancer
         self.held = self._measured = enhancer.plan(frame)
-        self._measured_cells = cells
+        self._measured_cells, self._amounts = cells, self.held.amounts
         self._held_brightness = self._first_brightness = float(np.median(cells))
         self._settle_seconds = SETTLE_SECONDS[0]
         self._earlier, self._fading = _FINE, 0.0
@@ -153,7 +155,7 @@ class _Shot:
         relit = float(_ramp(abs(brightness - self._held_brightness), *_RELIT))
         moved = _ramp(np.abs(cells - self._measured_cells), *_MOVED)
         if self._since_measured >= (soonest if relit or moved.max() > 0.5 else max(soonest, REPLAN_SECONDS)):
-            self._measured = self._enhancer.plan(frame, task=self.held.task)
+            self._measured = self._enhancer.plan(frame, task=self._amounts)
             self._measured_cells, self._since_measured = cells, 0
             self._settle_seconds = float(np.interp(moved.mean(), _BUSY, SETTLE_SECONDS))
             if moved.any():
@@ -168,19 +170,20 @@ class _Shot:
         return Look(plan, earlier, self._fading, is_steady=not relit)
 
     def _reconsider(self, frame: Prepared, patience: float) -> None:
-        """Change the task only when the camera has clearly gone somewhere else, such as from a cellar into the sun."""
-        analysis = self._enhancer.analyze(frame)
-        treated = [correction in CORRECTIONS[self.held.task] for correction in ("dark", "haze")]
-        is_clear = any(
-            abs(chance - was) > 0.9 for chance, was in zip((analysis.dark, analysis.haze), treated, strict=True)
-        )
-        dissents = is_clear and analysis.task != self.held.task
-        self._dissent = self._dissent + self._since_reconsidered if dissents else 0
-        self._since_reconsidered = 0
-        if dissents and self._dissent >= patience:
+        """Let the amounts in use follow the scene. Start or end a correction only when the need has clearly changed."""
+        wanted = self._enhancer.analyze(frame).amounts
+        pairs = list(zip(astuple(self._amounts), astuple(wanted), strict=True))
+        starts = any(new >= CLEAR_NEED and not held for held, new in pairs)
+        ends = any(held and not new for held, new in pairs)
+        self._dissent = self._dissent + self._since_reconsidered if starts or ends else 0
+        weight, self._since_reconsidered = 1 - math.exp(-self._since_reconsidered / SETTLE_SECONDS[1]), 0
+        # An amount at 0 stays there and no other reaches it, so the plans have the same stages and can be blended.
+        self._amounts = Amounts(*(held and held + min(weight, 0.9) * (new - held) for held, new in pairs))
+        if (starts or ends) and self._dissent >= patience:
             self._earlier, self._fading, self._dissent = self.held, 1.0, 0
             self._first_brightness = math.inf  # Only a shot's first verdict may have been made too early.
-            self.held = self._measured = self._enhancer.plan(frame, task=analysis.task)
+            self.held = self._measured = self._enhancer.plan(frame, task=wanted)
+            self._amounts = wanted
 
 
 def _brightness_cells(frame: Prepared) -> Pixels:
@@ -198,13 +201,12 @@ def _caught_up(held: Stage, new: Stage, moved: Pixels) -> Stage:
 
     Their overall level stays as it was, since that is what would flicker.
     """
-    if not held.has_maps:
+    if held.kind != "curve" or len(held.measured) < _CELLS:
         return held
     side = len(held.measured)
     old_level, new_level = (stage.measured[::4, ::4].mean((0, 1)) for stage in (held, new))
-    is_offset = np.arange(len(old_level)) // 3 == 1  # The others are factors.
-    factor = np.divide(old_level, new_level, out=np.ones_like(old_level), where=~is_offset)
-    shaped = new.measured * factor + (old_level - new_level) * is_offset
+    factor = np.divide(old_level, new_level, out=np.ones_like(old_level), where=IS_FACTOR)
+    shaped = new.measured * factor + (old_level - new_level) * ~IS_FACTOR
     spread = _spreading(side)
     share = (spread @ moved @ spread.T).clip(max=1)
     return replace(held, measured=held.measured + share[..., None] * (shaped - held.measured))

@@ -20,9 +20,10 @@ from unmurk.errors import UsageError
 if TYPE_CHECKING:
     from unmurk.engine.mask import Mask
 
-# The corrections that each task makes, in order. Each is also the name of the shipped model that makes it.
-CORRECTIONS = {"dark": ("dark",), "haze": ("haze",), "both": ("dark", "haze"), "fine": ()}
+# The corrections that each task makes. Each is also the name of the shipped model that makes it.
+CORRECTIONS = {"dark": ("dark",), "haze": ("haze",), "both": ("dark", "haze"), "noise": ("noise",), "fine": ()}
 TASKS = ("auto", *(task for task, corrections in CORRECTIONS.items() if corrections))
+AMOUNTS = ("exposure", "shadows", "dehaze", "denoise", "white_balance")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,10 @@ def _control(default: Any, help: str, **facts: Any) -> Any:
     return field(default=default, metadata={"help": help, **facts})
 
 
+def _amount_control(help: str) -> Any:
+    return _control("auto", f"{help}: from 0 (off) through 1 to 2.", choices=("auto",), limits=(0, 2), metavar="auto|N")
+
+
 def _model_control(help: str) -> Any:
     return _control(None, help, choices=SHIPPED, takes_path=True, metavar="NAME|DIR")
 
@@ -105,6 +110,12 @@ class Settings:
     mask: "str | Mask | None" = _control(
         None, "Measure and restore only where this picture is white.", takes_path=True, metavar="PICTURE"
     )
+    best: bool = _control(False, "Use the larger denoiser, which is slower.")
+    exposure: float = _control(0.0, "Stops of light added to the result.", limits=(-4, 4), metavar="STOPS")
+    shadows: float | str = _amount_control("Lift what is dark")
+    dehaze: float | str = _amount_control("Clear haze")
+    denoise: float | str = _amount_control("Remove noise")
+    white_balance: float | str = _amount_control("Take out a colour cast")
 
     def __post_init__(self) -> None:
         for name, control in CONTROLS.items():
@@ -138,6 +149,12 @@ class Settings:
                 raise UsageError(f"there are two {made} models", f"name {self.model} or {named[made]}, not both")
             named[made] = self.model
             needed = (made,) if self.task == "auto" else needed
+        needed += tuple(made for made, amount in (("dark", self.shadows), ("haze", self.dehaze)) if amount != "auto")
+        if self.best:
+            if named.get("noise") not in (None, "noise-best"):
+                raise UsageError("there are two noise models", f"name {self.model} or ask for the best, not both")
+            named["noise"] = "noise-best"
+        needed += ("noise",) * ("noise" in named)  # A denoiser serves every task.
         for correction, name in named.items():
             if name and correction not in needed:
                 if self.task == "auto":
@@ -161,6 +178,7 @@ class Settings:
             if control.changes_pixels and not control.takes_path and getattr(self, name) != control.default
         }
         found["models"] = {correction: find_model(name).digest() for correction, name in self.model_names().items()}
+        found["models"].setdefault("noise", find_model("noise").digest())
         if self.task == "auto" and not self.model:
             found["models"]["auto"] = classifier_digest()
         if self.mask is not None:

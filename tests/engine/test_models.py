@@ -147,8 +147,8 @@ def test_own_models_go_behind_auto(dark_photo, hazy_photo, fine_photo):
 
 def test_a_second_model_measures_what_the_first_leaves():
     photo = PHOTO / np.float32(255)
-    both = unmurk.enhance(photo, "both", dark_model="rsend", haze_model=OLD / "haze")
-    in_turn = unmurk.enhance(unmurk.enhance(photo, model="rsend"), model=OLD / "haze")
+    both = unmurk.enhance(photo, "both", dark_model=OLD / "dark", haze_model="atrous")
+    in_turn = unmurk.enhance(unmurk.enhance(photo, model="atrous"), model=OLD / "dark")
     assert np.abs(both - in_turn).mean() < 1 / 255
 
 
@@ -179,11 +179,11 @@ RGB, PLACE, ALL = zeros(8, 8, 3), passes.Placement(0, 0, 8, 8), np.s_[0:8, 0:8]
     ("run", "arguments"),
     [
         (passes.apply_curve, (RGB, zeros(4, 4, 3), PLACE, RGB)),
-        (passes.apply_curve, (RGB, zeros(1, 1, 10), PLACE, RGB)),
-        (passes.apply_curve, (RGB, zeros(4, 4, 10), PLACE, zeros(4, 8, 3))),
-        (passes.apply_curve, (zeros(8, 8, 1), zeros(4, 4, 10), PLACE, RGB)),
-        (passes.pack_blocks, (RGB, RGB, -256)),
-        (passes.pack_blocks, (zeros(4, 8, 3), RGB, 8)),
+        (passes.apply_curve, (RGB, zeros(1, 1, 14), PLACE, RGB)),
+        (passes.apply_curve, (RGB, zeros(4, 4, 14), PLACE, zeros(4, 8, 3))),
+        (passes.apply_curve, (zeros(8, 8, 1), zeros(4, 4, 14), PLACE, RGB)),
+        (passes.pack_blocks, ([RGB, RGB], -256)),
+        (passes.pack_blocks, ([zeros(4, 8, 3), RGB], 8)),
         (passes.add_blocks, (RGB, zeros(3, 4, 16), 1, 0, ALL, RGB)),
         (passes.apply_strength, (RGB, RGB[:, ::-1], 1, RGB)),
         (passes.apply_strength, (RGB, RGB.astype(float), 1, RGB)),

@@ -44,7 +44,7 @@ def test_an_untrained_network_changes_nothing_and_a_new_one_replaces_it(folder, 
         ("model.json", b"{", "damaged"),
         ("model.json", b'{"format": 99}', "upgrade unmurk"),
         ("tone.onnx", b"nonsense", "cannot be loaded"),
-        ("tone.onnx", (SHIPPED_FOLDER / "judge.onnx").read_bytes(), "damaged"),
+        ("tone.onnx", (SHIPPED_FOLDER / "classifier.onnx").read_bytes(), "damaged"),
     ],
     ids=["manifest", "version", "graph", "other graph"],
 )
@@ -57,7 +57,10 @@ def test_a_damaged_folder_is_named_with_its_cause(folder, dark_photo, name, cont
 def test_models_lists_every_shipped_model_with_its_terms(run_unmurk):
     records = [json.loads(line) for line in run_unmurk("models", "--json").stdout.splitlines()]
     assert [record["name"] for record in records] == list(SHIPPED)
-    assert all("research" in record["about"]["terms"].lower() for record in records)
+    for record in records:
+        is_papers = record["name"] in ("rsend", "atrous")
+        assert ("research" if is_papers else "cc by 4.0") in record["about"]["terms"].lower()
+        assert record["about"]["commercial_use"] is not is_papers
 
 
 def test_export_writes_one_file_and_replaces_nothing_unasked(run_unmurk, folder, tmp_path):

@@ -23,7 +23,7 @@ from unmurk.networks.parts import parts_of
 
 
 def in_bytes(model):
-    return unmurk.Enhancer(model=model, backend=partial(OnnxBackend, int8=True))
+    return unmurk.Enhancer(model=model, white_balance=0, backend=partial(OnnxBackend, int8=True))
 
 
 def as_tensor(pixels):
@@ -38,7 +38,8 @@ def as_array(images):
 def case(request, dark_photo, hazy_photo):
     """A model's name, a small float photo of odd size, and the torch module's result."""
     photo = (dark_photo if find_model(request.param).task == "dark" else hazy_photo)[::3, ::3][:131, :197]
-    photo = photo / np.float32(255)
+    # The engine leaves out a denoiser that would have no work.
+    photo = (photo + np.random.default_rng(0).normal(0, 3, photo.shape)).round().clip(0, 255).astype("f4") / 255
     return request.param, photo, as_array(load_network(request.param)(as_tensor(photo))).clip(0, 1)
 
 
@@ -50,7 +51,7 @@ def test_thumbnails_are_made_as_in_training(height, width):
 
 def test_the_engine_matches_torch(case):
     name, photo, expected = case
-    assert np.abs(unmurk.enhance(photo, model=name) - expected).max() < 1e-4
+    assert np.abs(unmurk.enhance(photo, model=name, white_balance=0) - expected).max() < 1e-4
 
 
 def test_bytes_stay_close_to_torch(case):
@@ -63,7 +64,7 @@ def test_bytes_stay_close_to_torch(case):
 @pytest.mark.parametrize("photo", ["astronaut", "chelsea", "rocket", "camera"])
 def test_bytes_stay_close_on_pictures_that_a_model_was_not_made_for(name, photo):
     pixels = getattr(data, photo)()[:300, :400]
-    error = in_bytes(name)(pixels) - 255 * unmurk.enhance(pixels / 255, model=name)
+    error = in_bytes(name)(pixels) - 255 * unmurk.enhance(pixels / 255, model=name, white_balance=0)
     assert np.sqrt((error**2).mean()) < 1.6
     assert abs(error.mean()) < 0.5
 
@@ -72,7 +73,7 @@ def test_bytes_stay_close_on_pictures_that_a_model_was_not_made_for(name, photo)
 def test_fast_is_the_tone_stage_alone(dark_photo, name):
     photo = dark_photo[:300, :290] / np.float32(255)
     toned = as_array(load_network(name).toned(as_tensor(photo))[0]).clip(0, 1)
-    assert np.abs(unmurk.enhance(photo, model=name, fast=True) - toned).max() < 1e-4
+    assert np.abs(unmurk.enhance(photo, model=name, white_balance=0, fast=True) - toned).max() < 1e-4
 
 
 def test_the_exported_file_matches_torch_at_other_sizes(case):
@@ -95,5 +96,5 @@ def test_the_graphs_that_cuda_runs_match_the_onnx_files(name):
 
 def test_tensors_match_torch(case):
     name, photo, expected = case
-    enhancer = unmurk.Enhancer(model=name, backend=partial(TorchBackend, device="cpu"))
+    enhancer = unmurk.Enhancer(model=name, white_balance=0, backend=partial(TorchBackend, device="cpu"))
     assert np.abs(as_array(enhancer(as_tensor(photo))) - expected).max() < 1e-4

@@ -170,7 +170,7 @@ def test_data_that_the_recipe_would_ignore_is_refused(data, tiny):
     with pytest.raises(UsageError, match="no use for some of these photos"):
         portion_out(tiny("rsend-paper"), data)
     with pytest.raises(UsageError, match="no use for some of these pairs"):
-        portion_out(tiny("haze-base"), data)
+        portion_out(tiny("haze-tone"), data)
 
 
 def test_the_digest_survives_a_move_but_not_a_new_file(tmp_path, photos_folder):

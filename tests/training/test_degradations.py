@@ -8,11 +8,15 @@ from unmurk.training.degradations import (
     add_fog,
     add_gloom,
     add_haze,
+    add_mist,
+    add_noise,
     add_plain_haze,
     add_thick_haze,
     darken,
     invent_depth,
     nightfall,
+    shade,
+    underexpose,
 )
 from unmurk.training.degradations.colour import to_linear, to_srgb
 from unmurk.training.examples import seeded
@@ -36,6 +40,23 @@ def test_any_photo_gives_an_8_bit_input_and_a_target_in_range(degrade, count, he
     torch.testing.assert_close(degraded * 255, (degraded * 255).round())
 
 
+@pytest.mark.parametrize("degrade", [add_noise, shade, underexpose, lambda clean: add_mist(clean, invent_depth(clean))])
+@given(st.integers(1, 3), st.integers(32, 50), st.integers(32, 50), st.sampled_from([0.0, 1.0, 9.0]))
+def test_the_shipped_models_examples_are_in_range(degrade, count, height, width, gain):
+    with seeded(count, height, width):
+        clean = (torch.rand(count, 3, height, width) * gain).clamp(0, 1)
+        both = torch.stack(degrade(clean))
+    assert both.shape[1:] == clean.shape
+    assert 0 <= both.min() <= both.max() <= 1 + 1e-5
+
+
+def test_made_noise_leaves_the_tone_alone(photos):
+    with seeded(0):
+        noisy, noiseless = add_noise(photos)
+    assert (noisy - noiseless).std() > 2 / 255
+    assert (noisy - noiseless).mean((1, 2, 3)).abs().max() < 3 / 255
+
+
 def test_darkness_takes_light_away(photos):
     with seeded(0):
         dark, target = darken(photos, invent_depth(photos))
@@ -43,7 +64,7 @@ def test_darkness_takes_light_away(photos):
     assert dark.mean() < 0.6 * target.mean()
 
 
-@pytest.mark.parametrize("degrade", [add_haze, add_plain_haze])
+@pytest.mark.parametrize("degrade", [add_haze, add_plain_haze, add_mist])
 def test_haze_thickens_with_depth(degrade):
     black, depth = torch.zeros(16, 3, 32, 32), torch.linspace(0, 1, 32).expand(16, 1, 32, 32)
     with seeded(0):

@@ -10,7 +10,7 @@ MINE = 'based_on = "rsend"\n# für Nachtaufnahmen\nepochs = 3\nlearning_rate = 1
 
 @pytest.mark.parametrize("name", recipe_names())
 def test_every_named_recipe_loads(name):
-    assert load_recipe(name).model == name.partition("-")[0]
+    assert name.startswith(load_recipe(name).model)
 
 
 @pytest.mark.parametrize("model", SHIPPED)

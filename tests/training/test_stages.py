@@ -56,5 +56,5 @@ def test_detail_targets_have_the_tone_of_the_tone_stage(patches):
 
 
 def test_only_two_stage_models_have_stages(pairs, tiny):
-    with pytest.raises(UsageError, match="only dark and haze"):
+    with pytest.raises(UsageError, match="has no tone stage"):
         train(tiny(stage="tone"), pairs)

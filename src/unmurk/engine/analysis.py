@@ -1,33 +1,101 @@
-"""Step 3, under `auto`: tell dark, hazy, both and fine pictures apart."""
+"""Step 3: decide the amounts. Each grows from nothing with the fault, so like pictures get like plans."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from unmurk.engine.amounts import Amounts
 from unmurk.engine.graphs import onnx_graph
 from unmurk.engine.models import CLASSIFIER
+from unmurk.engine.pixels import Pixels, centres
 from unmurk.engine.prepare import Prepared
+from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
 
 log = logging.getLogger(__name__)
 
-LIKELY = 0.5  # Training calibrates the classifier to this.
-# Haze is hard to see in the dark, and removing haze that is not there darkens the picture again.
-CERTAIN = 0.9
+# Each pair runs from where a correction starts to where it reaches its usual amount.
+DARK_KEY = (0.25, 0.12)  # About two stops, so that a dusk brightens no faster than it fades.
+BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.34), (0.19, 0.35)  # Shares of the picture.
+HAZE_CHANCE = (0.25, 0.6)
+CAST = (0.35, 0.9)  # The logarithm of the strongest colour over the weakest. A sunset stays below it.
+MOST_CAST_GAIN = 2.5
+SLIVER = (1 / 5, 1 / 14)  # The brightest level.
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """What `task="auto"` chooses, and its scores from 0 to 1 for the picture being dark and being hazy."""
+    """What `task="auto"` chooses, its scores from 0 to 1 for the picture being dark and being hazy, and the amounts."""
 
-    task: str  # "dark", "haze", "both" or "fine"
+    task: str  # As `Amounts.task`.
     dark: float
     haze: float
+    amounts: Amounts = field(default_factory=Amounts)
 
 
-def analyse(prepared: Prepared) -> Analysis:
-    dark, haze = onnx_graph(CLASSIFIER, 1)(prepared.thumbnail).ravel().tolist()
-    if max(dark, haze) > LIKELY and not prepared.is_photo:
+def analyse(prepared: Prepared, settings: Settings) -> Analysis:
+    dark = darkness(prepared.thumbnail)
+    haze = _ramp(onnx_graph(CLASSIFIER, 1)(prepared.thumbnail).item(), HAZE_CHANCE)
+    if (dark or haze) and not prepared.is_photo:
         log.debug("leaving alone what is not a photograph")
-        return Analysis("fine", 0.0, 0.0)
-    if dark > LIKELY:
-        return Analysis("both" if haze > CERTAIN else "dark", dark, haze)
-    return Analysis("haze" if haze > LIKELY else "fine", dark, haze)
+        dark = haze = 0.0
+    amounts = _completed(prepared, settings, dark, haze)
+    return Analysis(amounts.task, dark, haze, amounts)
+
+
+def decide(prepared: Prepared, settings: Settings, task: str) -> Amounts:
+    """The amounts for a task. One that names its corrections makes them in their usual amount, whatever the picture."""
+    if task == "auto":
+        return analyse(prepared, settings).amounts
+    if task == "fine":
+        return Amounts()
+    return _completed(prepared, settings, *(float(each in CORRECTIONS[task]) for each in ("dark", "haze", "noise")))
+
+
+def darkness(thumb: Pixels) -> float:
+    """From 0 to 1, by a mean that leans towards the shadows, or by deep shadows beside much that is bright."""
+    red, green, blue = np.moveaxis(thumb[2::4, 2::4], 2, 0)
+    level = (np.maximum(np.maximum(red, green), blue) + (red + green + blue) / 3) / 2
+    # Pure black holds nothing to bring out, so a moon or a portrait on black is judged mostly by what is lit.
+    weight = np.clip(level / (0.02 * level.max() + 1e-6), 0.02, 1)
+    key = np.exp(np.average(np.log(np.maximum(level, 0) + 0.02), weights=weight)) - 0.02
+    shadows, highlights = (np.average(share.clip(0, 1), weights=weight) for share in (2 - level / 0.09, 5 * level - 2))
+    backlit = _ramp(shadows, BACKLIT_SHADOWS) * _ramp(highlights, BACKLIT_HIGHLIGHTS)
+    return round(max(_ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY)), backlit), 2)
+
+
+def range_gain(prepared: Prepared) -> float:
+    """The gain that makes a deep picture fill its range, if it uses only a sliver of it, as 12 bits stored in 16 do."""
+    top = max(float(prepared.thumbnail.max()), 1e-4)
+    if not (share := _ramp(np.log(top), np.log(SLIVER))):
+        return 1
+    levels = 255 * prepared.sample(*(centres(64, size) for size in prepared.shape))
+    # The few levels of a dark 8-bit picture are mostly noise, which the network knows how to treat.
+    is_deep = np.mean(np.abs(levels - levels.round()) > 0.01) > 0.5 * np.mean(levels > 0)
+    return (0.9 / top) ** share if is_deep else 1
+
+
+def cast_gain(thumb: Pixels) -> Pixels:
+    """The gain for each colour that turns the picture's brighter parts grey, and keeps their brightness."""
+    squares = np.square(thumb[2::4, 2::4].reshape(-1, 3))
+    light = np.square(squares).mean(0) ** 0.25 + 0.02  # "shades of grey" (Finlayson and Trezzi 2004)
+    gain: Pixels = np.minimum((light.mean() + light.max()) / 2 / light, MOST_CAST_GAIN)
+    return gain
+
+
+def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float, noise: float = 0) -> Amounts:
+    """The user's numbers, and for each that is left on auto, what follows from the others."""
+    given = {name: value for name in AMOUNTS if (value := getattr(settings, name)) != "auto"}
+    shadows, dehaze = given.get("shadows", dark), given.get("dehaze", haze)
+    cast = 0.0
+    # Sand and water tint all that is seen through them. A model that the user names treats colour as it was taught to.
+    if haze and {settings.model, settings.haze_model} <= {None, "haze", "noise", "noise-best"}:
+        cast = 0.8 * haze * _ramp(np.ptp(np.log(cast_gain(prepared.thumbnail))), CAST)
+    denoise = min(1.0, max(noise, 3 * shadows, 3 * dehaze, given["exposure"]))
+    chosen = {"shadows": shadows, "dehaze": dehaze, "denoise": round(denoise, 2), "white_balance": round(cast, 2)}
+    return Amounts(**chosen | given)
+
+
+def _ramp(value: float, ends: tuple[float, float] | Pixels) -> float:
+    """0 up to the first end, and 1 from the second on. Two decimals are finer than anyone can see."""
+    return round(float(np.clip((value - ends[0]) / (ends[1] - ends[0]), 0, 1)), 2) + 0.0

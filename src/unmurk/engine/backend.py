@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 
 from unmurk.engine import passes
 from unmurk.engine.graphs import CPU, Graph, onnx_graph
-from unmurk.engine.kernels import BLOCK_OUTPUTS
+from unmurk.engine.kernels import BLOCK_OUTPUTS, NOISE_MAPS
 from unmurk.engine.models import ModelRecord
 from unmurk.engine.native import supports_int8
 from unmurk.engine.passes import Placement
@@ -36,8 +36,8 @@ from unmurk.errors import UnmurkError
 
 Tile = Any  # RGB, height x width x 3, in the back end's own kind of array.
 
-# Split among more threads, the tone graph's logarithms round differently, and so would some pixels.
-_MAPS_THREADS = 4
+# Split among more threads, a measuring graph's logarithms round differently, and so would some pixels.
+_MEASURING_THREADS = {"curve": 4, "denoise": 1}
 _LARGEST_OUTPUT = 1e6  # Far beyond any sound graph, and small enough that no product in the pixel loops overflows.
 
 
@@ -98,16 +98,20 @@ class Backend(ABC):
 
     def detail(self, stage: Stage, toned: Tile, source: Tile, keep: Window, target: Tile) -> None:
         """`toned` is what the curve made of `source`. Its dtype chooses the precision."""
-        name = stage.spec.precisions["int8" if toned.dtype == np.uint8 else "float32"].graph
-        blocks = passes.pack_blocks(toned, source, stage.spec.multiple, self.threads)
-        change = self.run(stage.model, name, blocks, shape=(len(blocks) - 1, blocks.shape[1] - 1, BLOCK_OUTPUTS))
-        step, zero = self._scale(stage.model, name) if change.dtype == np.uint8 else (1.0, 0.0)
-        passes.add_blocks(toned, change, step, zero, keep, target, self.threads)
+        self._correct(
+            stage, passes.pack_blocks([toned, source], stage.spec.multiple, self.threads), toned, keep, target
+        )
+
+    def denoise(self, stage: Stage, toned: Tile, placement: Placement, keep: Window, target: Tile) -> None:
+        """The stage holds a noise map, from `engine.noise`. The dtype of `toned` chooses the precision."""
+        blocks = passes.pack_blocks([toned], stage.spec.multiple, self.threads, NOISE_MAPS)
+        passes.pack_noise(stage.measured, placement, toned.shape, blocks, self.threads)
+        self._correct(stage, blocks, toned, keep, target)
 
     def network(self, stage: Stage, source: Tile, keep: Window, target: Tile) -> None:
         image, held = padded(self.to_numpy(source), stage.spec.multiple), [stage.measured] * bool(stage.spec.measure)
         restored = self.run(stage.model, stage.spec.precisions["float32"].graph, image, *held, shape=image.shape)
-        passes.apply_strength(source[keep], plain_rows(restored)[keep], 1.0, target, self.threads)
+        passes.apply_strength(source[keep], plain_rows(restored)[keep], stage.amount, target, self.threads)
 
     def apply_table(self, source: Tile, table: Pixels, target: Tile) -> None:
         """Look up each sample in a table that spans [0, 1] evenly."""
@@ -115,6 +119,12 @@ class Backend(ABC):
 
     def apply_strength(self, source: Tile, restored: Tile, strength: float, target: Tile) -> None:
         passes.apply_strength(source, restored, strength, target, self.threads)
+
+    def _correct(self, stage: Stage, blocks: Pixels, toned: Tile, keep: Window, target: Tile) -> None:
+        name = stage.spec.precisions["int8" if toned.dtype == np.uint8 else "float32"].graph
+        change = self.run(stage.model, name, blocks, shape=(len(blocks) - 1, blocks.shape[1] - 1, BLOCK_OUTPUTS))
+        step, zero = self._scale(stage.model, name) if change.dtype == np.uint8 else (1.0, 0.0)
+        passes.add_blocks(toned, change, stage.amount * step, zero, keep, target, self.threads)
 
     def _scale(self, model: ModelRecord, name: str) -> tuple[float, float]:
         metadata = self.graph(model, name).metadata
@@ -144,8 +154,8 @@ class OnnxBackend(Backend):
         self.int8 = self.providers == CPU and supports_int8() if int8 is None else int8
 
     def graph(self, model: ModelRecord, name: str) -> Graph:
-        makes_maps = any(stage.kind == "curve" and stage.measure == name for stage in model.stages)
-        threads = min(self.threads, _MAPS_THREADS) if makes_maps else self.threads
+        kind = next((stage.kind for stage in model.stages if stage.measure == name), "")
+        threads = min(self.threads, _MEASURING_THREADS.get(kind, self.threads))
         return onnx_graph(model.graph_file(name), threads, self.providers)
 
 

@@ -16,22 +16,21 @@ Single = Any  # a float32; a Python float would turn the arithmetic to double pr
 ZERO: Single = np.float32(0)
 ONE: Single = np.float32(1)
 COLUMNS_AT_ONCE = 256  # so that their coefficients stay in the first-level cache
-SPAN = 3 * COLUMNS_AT_ONCE
-MAPS = 10  # Slope, offset and gain for each colour, then saturation.
+MAPS = 14
 ROW_OF_MAPS = MAPS * COLUMNS_AT_ONCE
-CURVE_SCRATCH = 2 * ROW_OF_MAPS + SPAN
-# A 2x2 block has 12 samples. Two pictures go in, and the output is padded to fill a vector register.
-BLOCK_INPUTS, BLOCK_OUTPUTS = 24, 16
+CURVE_SCRATCH = 2 * ROW_OF_MAPS + 3 * COLUMNS_AT_ONCE
+HALF: Single = np.float32(0.5)
+THIRD: Single = np.float32(1 / 3)
+KNEE: Single = np.float32(0.8)  # where the shoulder starts
+LAST_KNEE: Single = np.float32(0.999)
+FALL: Single = np.float32(0.25)  # how soon a lift starts to give way: see `networks.curve.fall`
+NOISE_MAPS = 4
+BLOCK = 12  # the samples of 2x2 RGB pixels
+BLOCK_OUTPUTS = 16
 
 
 def clamp(value: Single, low: float, high: float) -> float:
     return min(max(value, low), high)
-
-
-def curve(value: Single, slope: float, offset: float, gain: float) -> float:
-    """A line, which lifts the veil of haze, then a gain that fades toward white, so that 0 stays 0 and 1 stays 1."""
-    level = slope * value + offset
-    return gain * level / (ONE + (gain - ONE) * min(max(level, ZERO), ONE))
 
 
 def between(start: float, end: float, share: float) -> float:
@@ -66,6 +65,29 @@ def resample(
             target[at], target[at + 1], target[at + 2] = red, green, blue
 
 
+def map_at(stretched: Flat, index: int, x: int, share: float) -> float:
+    """One map's value in column `x`, `share` of the way from the even row of maps to the odd one."""
+    at = index * COLUMNS_AT_ONCE + x
+    return between(stretched[at], stretched[at + ROW_OF_MAPS], share)
+
+
+def bent(value: Single, slope: float, offset: float, bend: float) -> float:
+    level = slope * value + offset
+    return bend * level / (ONE + (bend - ONE) * clamp(level, ZERO, ONE))
+
+
+def lift_gain(base: Single, lift: float) -> float:
+    level = clamp(base, ZERO, ONE)
+    return lift / np.sqrt(ONE + (lift * lift - ONE) * level * between(level, ONE, FALL))
+
+
+def rolled_off(top: Single, source_top: Single) -> float:
+    """The share that the shoulder takes from a pixel whose largest colour is `top`."""
+    knee = clamp(source_top, KNEE, LAST_KNEE)
+    over = max(top - knee, ZERO)
+    return over * over / ((over + ONE - knee) * max(top, KNEE))
+
+
 @native
 def apply_curve(
     first: int, last: int, stretched: Flat,
@@ -73,12 +95,12 @@ def apply_curve(
     maps: Flat, side: int, row_cells: Flat, row_shares: Flat, column_cells: Flat, column_shares: Flat,
     target: Flat, target_stride: int, scale: float, bias: float,
 ) -> None:  # fmt: skip
-    """Stretch the maps (side x side x 10) over RGB rows, and apply the curve and the saturation.
+    """Stretch the maps (side x side x 14) over RGB rows, and apply the curve that `engine.maps` describes.
 
-    Two rows of the maps at a time are stretched sideways into `stretched`: slopes, offsets and gains, laid out as
-    the samples are, then saturations. Each picture row lies between those two, and waits behind them once curved.
+    `stretched` holds an even and an odd row of the maps, each map stretched sideways on its own, and then the three
+    colours of the picture row that lies between them. With all of these apart, each loop fills the vector registers.
     """
-    curved, third = 2 * ROW_OF_MAPS, np.float32(1 / 3)
+    reds, greens, blues = 2 * ROW_OF_MAPS, 2 * ROW_OF_MAPS + COLUMNS_AT_ONCE, 2 * ROW_OF_MAPS + 2 * COLUMNS_AT_ONCE
     for left in range(0, width, COLUMNS_AT_ONCE):
         columns = min(COLUMNS_AT_ONCE, width - left)
         newest = -1
@@ -88,36 +110,68 @@ def apply_curve(
                 row = map_row % 2 * ROW_OF_MAPS
                 for x in range(columns):
                     at, share = (map_row * side + column_cells[left + x]) * MAPS, column_shares[left + x]
-                    for kind in range(3):
-                        out, start = row + kind * SPAN + 3 * x, at + 3 * kind
-                        for colour in range(3):
-                            stretched[out + colour] = between(maps[start + colour], maps[start + colour + MAPS], share)
-                    stretched[row + 3 * SPAN + x] = between(maps[at + 9], maps[at + 9 + MAPS], share)
+                    for index in range(MAPS):
+                        value = between(maps[at + index], maps[at + index + MAPS], share)
+                        stretched[row + index * COLUMNS_AT_ONCE + x] = value
             newest = cell + 1
-            above, below, share = cell % 2 * ROW_OF_MAPS, newest % 2 * ROW_OF_MAPS, row_shares[y]
+            odd = ONE - row_shares[y] if cell % 2 else row_shares[y]
             start, out = y * source_stride + 3 * left, y * target_stride + 3 * left
-            for x in range(3 * columns):
-                slope = between(stretched[above + x], stretched[below + x], share)
-                offset = between(stretched[above + SPAN + x], stretched[below + SPAN + x], share)
-                gain = between(stretched[above + 2 * SPAN + x], stretched[below + 2 * SPAN + x], share)
-                stretched[curved + x] = curve(np.float32(source[start + x]) * source_scale, slope, offset, gain)
             for x in range(columns):
-                saturation = between(stretched[above + 3 * SPAN + x], stretched[below + 3 * SPAN + x], share)
-                at = curved + 3 * x
-                red, green, blue = stretched[at], stretched[at + 1], stretched[at + 2]
-                grey, at = (red + green + blue) * third, out + 3 * x
-                target[at] = clamp(between(grey, red, saturation), ZERO, ONE) * scale + bias
-                target[at + 1] = clamp(between(grey, green, saturation), ZERO, ONE) * scale + bias
-                target[at + 2] = clamp(between(grey, blue, saturation), ZERO, ONE) * scale + bias
+                stretched[reds + x] = np.float32(source[start + 3 * x]) * source_scale
+                stretched[greens + x] = np.float32(source[start + 3 * x + 1]) * source_scale
+                stretched[blues + x] = np.float32(source[start + 3 * x + 2]) * source_scale
+            for x in range(columns):
+                s, red, green, blue = stretched, stretched[reds + x], stretched[greens + x], stretched[blues + x]
+                source_top = max(red, max(green, blue))
+                red = bent(red, map_at(s, 0, x, odd), map_at(s, 3, x, odd), map_at(s, 6, x, odd))
+                green = bent(green, map_at(s, 1, x, odd), map_at(s, 4, x, odd), map_at(s, 7, x, odd))
+                blue = bent(blue, map_at(s, 2, x, odd), map_at(s, 5, x, odd), map_at(s, 8, x, odd))
+                grey, top, saturation = (red + green + blue) * THIRD, max(red, max(green, blue)), map_at(s, 9, x, odd)
+                base = map_at(s, 10, x, odd) * (grey + top) * HALF + map_at(s, 11, x, odd)
+                gain = lift_gain(base, map_at(s, 12, x, odd))
+                gain *= ONE - map_at(s, 13, x, odd) * rolled_off(gain * between(grey, top, saturation), source_top)
+                stretched[reds + x] = clamp(gain * between(grey, red, saturation), ZERO, ONE) * scale + bias
+                stretched[greens + x] = clamp(gain * between(grey, green, saturation), ZERO, ONE) * scale + bias
+                stretched[blues + x] = clamp(gain * between(grey, blue, saturation), ZERO, ONE) * scale + bias
+            for x in range(columns):
+                target[out + 3 * x] = stretched[reds + x]
+                target[out + 3 * x + 1] = stretched[greens + x]
+                target[out + 3 * x + 2] = stretched[blues + x]
+
+
+@native
+def pack_noise(
+    first: int, last: int, stretched: Flat, row: Flat,
+    maps: Flat, side: int, row_cells: Flat, row_shares: Flat, column_cells: Flat, column_shares: Flat,
+    target: Flat, block_columns: int, scale: float, bias: float,
+) -> None:  # fmt: skip
+    """Stretch the noise map (side x side x 4) over the blocks, as the last 4 of their 16 channels."""
+    span, newest = NOISE_MAPS * block_columns, -1
+    for y in range(first, last):
+        cell = row_cells[y]
+        for map_row in range(max(cell, newest + 1), cell + 2):
+            for x in range(block_columns):
+                at, out = (map_row * side + column_cells[x]) * NOISE_MAPS, map_row % 2 * span + NOISE_MAPS * x
+                for index in range(NOISE_MAPS):
+                    value = between(maps[at + index], maps[at + index + NOISE_MAPS], column_shares[x])
+                    stretched[out + index] = value * scale + bias
+        newest = cell + 1
+        odd = ONE - row_shares[y] if cell % 2 else row_shares[y]
+        for x in range(span):
+            row[x] = between(stretched[x], stretched[span + x], odd)
+        for x in range(block_columns):
+            at, to = NOISE_MAPS * x, (y * block_columns + x) * (BLOCK + NOISE_MAPS) + BLOCK
+            a, b, c, d = row[at], row[at + 1], row[at + 2], row[at + 3]
+            target[to], target[to + 1], target[to + 2], target[to + 3] = a, b, c, d
 
 
 @native
 def pack_blocks(
     first: int, last: int, row: Flat,
     source: Flat, stride: int, height: int, width: int, scale: float, bias: float, border: float,
-    target: Flat, block_rows: int, block_columns: int, slot: int,
+    target: Flat, block_rows: int, block_columns: int, channels: int, slot: int,
 ) -> None:  # fmt: skip
-    """Write each 2x2 block of RGB pixels as 12 of a block's 24 channels, from channel `slot` on.
+    """Write each 2x2 block of RGB pixels as 12 of a block's `channels`, from channel `slot` on.
 
     The edges repeat up to the network's size, and one pixel of `border` goes around that.
     """
@@ -134,9 +188,9 @@ def pack_blocks(
                 row[3 + x] = row[x]
             for x in range(3):
                 row[x] = row[3 + 3 * padded_width + x] = border
-        out = y // 2 * block_columns * BLOCK_INPUTS + slot + y % 2 * 6
+        out = y // 2 * block_columns * channels + slot + y % 2 * 6
         for block in range(block_columns):
-            at, to = 6 * block, out + block * BLOCK_INPUTS
+            at, to = 6 * block, out + block * channels
             a, b, c, d, e, f = row[at], row[at + 1], row[at + 2], row[at + 3], row[at + 4], row[at + 5]
             target[to], target[to + 1], target[to + 2], target[to + 3], target[to + 4], target[to + 5] = (
                 a,
@@ -208,6 +262,6 @@ def apply_table(
             position = clamp(np.float32(source[y * source_stride + x]) * source_scale, ZERO, ONE) * np.float32(
                 entries - 1
             )
-            cell = min(max(np.int64(position), 0), entries - 2)
-            shown = between(table[cell], table[cell + 1], position - np.float32(cell))
+            cell = min(max(int(position), 0), entries - 2)
+            shown = between(table[cell], table[cell + 1], position - np.float32(cell))  # type: ignore[arg-type]
             target[y * target_stride + x] = shown * scale + bias

@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 FORMAT = 2
-MODEL_TASKS = ("dark", "haze")
+MODEL_TASKS = ("dark", "haze", "noise")
 PRECISIONS = ("float32", "int8")
 # The kinds of stage that a model may be made of, in order.
-LAYOUTS = (("curve",), ("curve", "detail"), ("network",))
+LAYOUTS = (("curve",), ("curve", "denoise"), ("curve", "detail"), ("denoise",), ("network",))
 MAX_TILE_PIXELS = 2_100_000  # A 1080p frame is one tile.
 
 
@@ -37,9 +37,10 @@ class Variant:
 class StageSpec:
     """One stage of a model. Graphs are named as the ONNX files beside the manifest are, without the suffix.
 
-    A "curve" is applied pixel by pixel, with the maps that its `measure` graph makes from the thumbnail. A "detail"
-    stage corrects that curve's result. A "network" restores a tile by itself; its `measure` graph, if it has one,
-    gives it values that hold for the whole picture.
+    A "curve" is applied pixel by pixel, with the maps that its `measure` graph makes from the thumbnail. A "denoise"
+    stage runs once, after all curves, and is told the noise that its `measure` graph reads. A "detail" stage corrects
+    its own curve's result, given the original. A "network" restores a tile by itself; its `measure` graph, if it has
+    one, gives it values that hold for the whole picture.
     """
 
     kind: str
@@ -51,12 +52,12 @@ class StageSpec:
     def __post_init__(self) -> None:
         _check_whole("reach", self.reach, 0, 512)
         _check_whole("multiple", self.multiple, 1, 128)
-        if self.measure is not None or self.kind == "curve":
+        if self.measure is not None or self.kind in ("curve", "denoise"):
             _check_graph_name(self.measure)
         allowed = {"curve": (), "network": ("float32",)}.get(self.kind, PRECISIONS)
         if set(self.precisions) - set(allowed) or (allowed and "float32" not in self.precisions):
             raise ValueError(f"a {self.kind} stage cannot have the precisions {list(self.precisions)}")
-        if self.kind == "detail" and self.multiple % 2:
+        if self.kind in ("detail", "denoise") and self.multiple % 2:
             raise ValueError(f"multiple is {self.multiple}, but a detail stage works on 2x2 blocks")
 
 
@@ -144,13 +145,14 @@ def stages_for(
     graphs: Collection[str], reach: int, multiple: int, tile_pixels: int | None = None
 ) -> tuple[StageSpec, ...]:
     """The stages of a model whose graphs have the usual names. The rest describes the graph that runs on tiles."""
-    if "tone" not in graphs:
+    if "detail" not in graphs:
         precisions = {"float32": Variant("tile", tile_pixels or MAX_TILE_PIXELS)}
         return (StageSpec("network", "gates" if "gates" in graphs else None, precisions, reach, multiple),)
     precisions = {"float32": Variant("detail", tile_pixels or 800_000)}
     if "detail-int8" in graphs:
-        precisions["int8"] = Variant("detail-int8", MAX_TILE_PIXELS)
-    return StageSpec("curve", "tone"), StageSpec("detail", None, precisions, reach, multiple)
+        precisions["int8"] = Variant("detail-int8", min(MAX_TILE_PIXELS, 3 * precisions["float32"].tile_pixels))
+    kind, measure = ("denoise", "meter") if "meter" in graphs else ("detail", None)
+    return *[StageSpec("curve", "tone")] * ("tone" in graphs), StageSpec(kind, measure, precisions, reach, multiple)
 
 
 def _stage(stated: dict[str, Any]) -> StageSpec:

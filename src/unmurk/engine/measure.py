@@ -1,17 +1,21 @@
 """Step 2: what each stage of each model needs to know about the whole picture. The cost does not grow with its size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from unmurk.engine import maps as curve
+from unmurk.engine.amounts import Amounts
+from unmurk.engine.analysis import cast_gain, range_gain
 from unmurk.engine.backend import Backend, padded
-from unmurk.engine.constants import THUMBNAIL_SIDE, gate_stride
+from unmurk.engine.constants import GAIN_STEP, THUMBNAIL_SIDE, gate_stride
 from unmurk.engine.framing import Framing
 from unmurk.engine.kernels import MAPS
 from unmurk.engine.manifest import StageSpec
-from unmurk.engine.models import ModelRecord
+from unmurk.engine.models import ModelRecord, find_model
+from unmurk.engine.noise import told
 from unmurk.engine.orientation import as_stored, upright
 from unmurk.engine.panorama import seamless
 from unmurk.engine.pixels import Pixels
@@ -20,14 +24,38 @@ from unmurk.engine.prepare import Prepared
 from unmurk.engine.render import is_blank, render
 
 _NOTHING = np.empty(0, np.float32)
+_DISPLAY_GAMMA = 2.2
 
 
-def measure(prepared: Prepared, models: Iterable[ModelRecord], backend: Backend) -> tuple[Stage, ...]:
-    """The stages of these models, in order. Each measures the picture as those before it will leave it."""
+def measure(
+    prepared: Prepared, amounts: Amounts, models: Mapping[str, ModelRecord], backend: Backend
+) -> tuple[Stage, ...]:
+    """The stages for these amounts, in order. Each measures the picture as those before it will leave it.
+
+    Args:
+        models: by correction, in place of the shipped ones. Without one for "noise", the last one's denoiser runs.
+    """
     stages: list[Stage] = []
-    for model in models:
-        for spec in model.stages:
-            stages.append(Stage(model, spec, _measured(prepared, stages, model, spec, backend)))
+    if amounts.white_balance:
+        stages.append(_gain_stage(cast_gain(prepared.thumbnail) ** amounts.white_balance))
+    last = find_model("noise")
+    # Haze goes first, as lifting the shadows would turn a dim veil into a bright one.
+    for correction, amount in ("haze", amounts.dehaze), ("dark", amounts.shadows):
+        if not amount:
+            continue
+        last = models.get(correction) or find_model(correction)
+        for spec in last.stages:
+            if spec.kind == "detail" and amounts.denoise and "noise" not in models:
+                stages.append(Stage(last, spec, _NOTHING, min(amounts.denoise, 1)))
+            elif spec.kind == "curve":
+                stages.append(Stage(last, spec, curve.scaled(_maps(prepared, stages, last, spec, backend), amount)))
+            elif spec.kind == "network":
+                stages.append(Stage(last, spec, _gates(prepared, stages, last, spec, backend), min(amount, 1)))
+    if amounts.exposure:
+        stages.append(_gain_stage(2 ** (amounts.exposure / _DISPLAY_GAMMA)))
+    denoiser = models.get("noise", last)
+    if amounts.denoise and (spec := denoiser.stages[-1]).kind == "denoise":
+        stages.append(Stage(denoiser, spec, _gain_and_level(prepared, stages, backend), amounts.denoise))
     orientation = prepared.framing.orientation
     return tuple(
         replace(stage, measured=np.ascontiguousarray(as_stored(stage.measured, orientation)))
@@ -37,43 +65,76 @@ def measure(prepared: Prepared, models: Iterable[ModelRecord], backend: Backend)
     )
 
 
+def for_pixels(plan: Plan, pixels: Pixels, backend: Backend, fast: bool) -> Plan:
+    """The plan as it runs on these very pixels: with their noise read, and without the stages that have no work."""
+    stages = [stage for stage in plan.stages if not (fast and stage.removes_noise)]
+    if stages and stages[-1].kind == "denoise":
+        stages[-1] = told(stages[-1], Prepared(pixels, plan.framing), backend)
+    return replace(plan, stages=tuple(stage for stage in stages if stage.amount))
+
+
 def check_model(model: ModelRecord, backend: Backend, dtype: type) -> None:
     """Refuse a model that turns a test card blank. That tells a damaged model from a picture with nothing in it."""
     waves = np.sin(np.arange(THUMBNAIL_SIDE // 2, dtype=np.float32) / 6)
-    card = (0.5 + 0.4 * waves[:, None] * waves)[..., None] * np.float32([1, 0.9, 0.8])
+    card = (0.5 + 0.4 * waves[:, None] * waves)[..., None] * np.array([1, 0.9, 0.8], np.float32)
+    card += np.random.default_rng(0).uniform(-0.04, 0.04, card.shape)  # so that a denoiser runs
     card = (255 * card).astype(np.uint8) if dtype is np.uint8 else card
-    plan = Plan(model.task, measure(Prepared(card, Framing()), [model], backend))
-    if is_blank(render(card, np.empty_like(card), plan, backend)):
+    amounts = Amounts(shadows=model.task == "dark", dehaze=model.task == "haze", denoise=1)
+    plan = Plan(model.task, measure(Prepared(card, Framing()), amounts, {model.task: model}, backend))
+    plan = for_pixels(plan, card, backend, fast=False)
+    if plan.changes_pixels and is_blank(render(card, np.empty_like(card), plan, backend)):
         raise model.damaged("it turns every picture black, white or flat")
 
 
-def _measured(
+def _gain_stage(gain: Pixels | float) -> Stage:
+    """A curve that no network measures. It is credited to `dark`, whose curve it shares."""
+    model = find_model("dark")
+    return Stage(model, model.stages[0], curve.uniform_gain(gain))
+
+
+def _maps(
+    prepared: Prepared, earlier: Sequence[Stage], model: ModelRecord, spec: StageSpec, backend: Backend
+) -> Pixels:
+    make_maps = partial(_run_tone_graph, backend, model, str(spec.measure))
+    # A model that has no meter was taught the noise that goes with each level, and must see the levels as they are.
+    gain = range_gain(prepared) if not earlier and model.stages[-1].kind == "denoise" else 1
+    thumb = _after(earlier, prepared.thumbnail, backend) * np.float32(gain)
+    maps = seamless(make_maps, thumb) if prepared.framing.wraps else make_maps(thumb)
+    maps[..., curve.SLOPE] *= gain
+    return maps
+
+
+def _run_tone_graph(backend: Backend, model: ModelRecord, graph: str, thumb: Pixels) -> Pixels:
+    maps = backend.run(model, graph, thumb)
+    side, columns, count = maps.shape
+    if columns != side or not 2 <= side <= THUMBNAIL_SIDE or count not in (MAPS, curve.FORMAT_1_MAPS):
+        raise model.damaged(f"its graph {graph} gave the shape {maps.shape}, and not {MAPS} square maps")
+    return curve.completed(maps)
+
+
+def _gates(
     prepared: Prepared, earlier: Sequence[Stage], model: ModelRecord, spec: StageSpec, backend: Backend
 ) -> Pixels:
     if spec.measure is None:
         return _NOTHING
-    if spec.kind == "curve":
-        make_maps = partial(_maps, backend, model, spec.measure)
-        thumb = _after(earlier, prepared.thumbnail, backend)
-        return seamless(make_maps, thumb) if prepared.framing.wraps else make_maps(thumb)
     step = gate_stride(*prepared.shape)
-    sample = upright(
-        prepared.sample(*(np.arange(0, size, step) for size in prepared.shape)), prepared.framing.orientation
-    )
-    return backend.run(model, spec.measure, padded(_after(earlier, sample, backend), spec.multiple))
+    sample = prepared.sample(*(np.arange(0, size, step) for size in prepared.shape))
+    sample = _after(earlier, upright(sample, prepared.framing.orientation), backend)
+    return backend.run(model, spec.measure, padded(sample, spec.multiple))
 
 
-def _maps(backend: Backend, model: ModelRecord, graph: str, thumb: Pixels) -> Pixels:
-    maps = backend.run(model, graph, thumb)
-    if maps.shape != (len(maps), len(maps), MAPS) or not 2 <= len(maps) <= THUMBNAIL_SIDE:
-        raise model.damaged(f"its graph {graph} gave the shape {maps.shape}, and not {MAPS} square maps")
-    return maps
+def _gain_and_level(prepared: Prepared, earlier: Sequence[Stage], backend: Backend) -> Pixels:
+    """64 x 64 x 2: how much these stages amplify noise, and how bright the source is."""
+    thumb, grey = prepared.thumbnail, np.full(3, 1 / 3, np.float32)
+    small = (thumb[1::4, 1::4] + thumb[2::4, 2::4]) / 2
+    above, below = (_after(earlier, small + shift, backend) @ grey for shift in (GAIN_STEP, 0))
+    return np.dstack([np.maximum(above - below, 0) / GAIN_STEP, small @ grey])
 
 
 def _after(stages: Sequence[Stage], small: Pixels, backend: Backend) -> Pixels:
     """A small upright copy with the tone that these stages give it."""
-    if not stages:
+    if not (toning := tuple(stage for stage in stages if not stage.removes_noise)):
         return small
     toned = np.empty(small.shape, np.float32)
-    render(small, toned, Plan("", tuple(stages)), backend, fast=True)
+    render(small, toned, Plan("", toning), backend)
     return toned

@@ -12,8 +12,8 @@ from unmurk.errors import UnmurkError, UsageError
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
-SHIPPED = ("dark", "haze", "rsend", "atrous")
-CLASSIFIER = SHIPPED_FOLDER / "judge.onnx"
+SHIPPED = ("dark", "haze", "noise", "noise-best", "rsend", "atrous")
+CLASSIFIER = SHIPPED_FOLDER / "classifier.onnx"
 
 
 @dataclass(frozen=True)

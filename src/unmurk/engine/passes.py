@@ -3,7 +3,7 @@
 The loops themselves check no bounds, so each pass first checks every array that it hands to one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -78,28 +78,48 @@ def apply_curve(source: Pixels, maps: Pixels, placement: Placement, target: Pixe
     for_bands(band, len(source), source.size, threads)
 
 
-def pack_blocks(toned: Pixels, source: Pixels, multiple: int, threads: int) -> Pixels:
-    """The detail graph's input: both pictures as 2x2 blocks, on a grid that starts one pixel outside them.
+def pack_blocks(pictures: Sequence[Pixels], multiple: int, threads: int, spare: int = 0) -> Pixels:
+    """A detail graph's input: pictures as 2x2 blocks, on a grid that starts one pixel outside them.
 
-    It has the dtype of `toned`, and mid-grey, where the network's zero lies, is the border.
+    It has the dtype of the first picture, and mid-grey, where the network's zero lies, is the border. Each block ends
+    in `spare` channels for `pack_noise` to fill.
     """
-    height, width = source.shape[:2]
-    for pixels in (toned, source):
+    height, width = pictures[0].shape[:2]
+    for pixels in pictures:
         check_plain(pixels, (height, width, 3))
-    if multiple < 2 or multiple % 2 or not source.size:
+    if multiple < 2 or multiple % 2 or not height * width:
         raise ValueError(f"{width}x{height} pixels cannot be padded to 2x2 blocks in multiples of {multiple}")
     rows, columns = (round_up(size, multiple) // 2 + 1 for size in (height, width))
-    blocks: Pixels = np.empty((rows, columns, kernels.BLOCK_INPUTS), toned.dtype)
+    blocks: Pixels = np.empty((rows, columns, kernels.BLOCK * len(pictures) + spare), pictures[0].dtype)
     full, bias = _rounding(blocks)
 
     def band(first: int, last: int) -> None:
         row: Pixels = np.empty(6 * columns, blocks.dtype)
-        for pixels, slot in ((toned, 0), (source, 12)):
+        for index, pixels in enumerate(pictures):
             reading = pixels, stride(pixels), height, width, full / white(pixels.dtype), bias, full / 2 + bias
-            kernels.pack_blocks(first, last, row, *reading, blocks, rows, columns, slot)
+            kernels.pack_blocks(first, last, row, *reading, blocks, *blocks.shape, index * kernels.BLOCK)
 
-    for_bands(band, rows, source.size, threads)
+    for_bands(band, rows, 3 * height * width, threads)
     return blocks
+
+
+def pack_noise(noise_map: Pixels, placement: Placement, shape: tuple[int, ...], blocks: Pixels, threads: int) -> None:
+    """Fill the spare channels of the blocks of a tile of this shape with the noise map, at each block's first pixel."""
+    side, noise_map = len(noise_map), np.ascontiguousarray(noise_map)
+    check_plain(noise_map, (max(side, 2), side, kernels.NOISE_MAPS), np.float32)
+    check_plain(blocks, (*blocks.shape[:2], kernels.BLOCK + kernels.NOISE_MAPS))
+    tables = [
+        table.take(2 * np.arange(count), mode="clip")
+        for count, axis in zip(blocks.shape, placement.cells(shape, side), strict=False)
+        for table in axis
+    ]
+    span, arguments = kernels.NOISE_MAPS * blocks.shape[1], (noise_map, side, *tables, blocks, blocks.shape[1])
+
+    def band(first: int, last: int) -> None:
+        scratch = np.empty(2 * span, np.float32), np.empty(span, blocks.dtype)
+        kernels.pack_noise(first, last, *scratch, *arguments, *_rounding(blocks))
+
+    for_bands(band, len(blocks), blocks.size // 4, threads)
 
 
 def add_blocks(

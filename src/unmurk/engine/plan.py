@@ -1,7 +1,9 @@
 """What was decided for a whole picture, and holds for it at any size."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+from unmurk.engine.amounts import Amounts
 from unmurk.engine.framing import Framing
 from unmurk.engine.manifest import StageSpec
 from unmurk.engine.models import ModelRecord
@@ -11,11 +13,12 @@ from unmurk.errors import UsageError
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One stage of one model, and what it measured: a curve's maps, a network's gates, or nothing (an empty array)."""
+    """One stage of one model, and what it measured: maps, a network's gates, or nothing (an empty array)."""
 
     model: ModelRecord
     spec: StageSpec
     measured: Pixels
+    amount: float = 1  # How much of its change to make. A curve has its amount in its maps instead.
 
     @property
     def kind(self) -> str:
@@ -24,17 +27,22 @@ class Stage:
     @property
     def has_maps(self) -> bool:
         """Whether `measured` lies over the picture, side x side x map, so that it turns and stretches with it."""
-        return self.kind == "curve"
+        return self.kind in ("curve", "denoise")
+
+    @property
+    def removes_noise(self) -> bool:
+        return self.kind in ("detail", "denoise")
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """What `Enhancer.plan` returns and `Enhancer.apply` carries out. It does not depend on `strength` or `fast`."""
 
-    task: str  # "dark", "haze", "both" or "fine"
+    task: str  # "dark", "haze", "both", "noise", "adjusted" or "fine"
     stages: tuple[Stage, ...] = ()  # In the order in which they run. Their maps lie as the pixels are stored.
     neutral: bool = False  # The picture has no colour, so it must gain none.
     framing: Framing = field(default_factory=Framing)
+    amounts: Amounts = field(default_factory=Amounts)
 
     @property
     def changes_pixels(self) -> bool:
@@ -46,8 +54,12 @@ class Plan:
             (stage.model, stage.kind) for stage in other.stages
         ]:
             raise UsageError(f"these plans, for {self.task} and {other.task}, have other stages and cannot be blended")
+
+        def between(old: Any, new: Any) -> Any:
+            return old + float(weight) * (new - old)
+
         stages = (
-            replace(new, measured=old.measured + float(weight) * (new.measured - old.measured))
+            replace(new, measured=between(old.measured, new.measured), amount=between(old.amount, new.amount))
             for old, new in zip(self.stages, other.stages, strict=True)
         )
         return replace(other, stages=tuple(stages))

@@ -24,7 +24,6 @@ def render(
     plan: Plan,
     backend: Backend,
     strength: float = 1,
-    fast: bool = False,
     window: Window | None = None,
 ) -> Pixels:
     """Fill `result` with the restored `pixels`. Both are height x width x channel, as stored.
@@ -34,7 +33,7 @@ def render(
     Returns:
         A few of the restored samples, at full strength, for `is_blank`.
     """
-    stages = [stage for stage in plan.stages if not (fast and stage.kind == "detail")]
+    stages = plan.stages
     framing, shape, window = plan.framing, tuple(pixels.shape), window or whole(pixels)
     _copy_surround(pixels, result, window)
     pixels, result = pixels[window], result[window]
@@ -93,7 +92,7 @@ def _run_stages(
 ) -> None:
     """Each stage but the last restores the whole tile, since the next one reads its margin."""
     before = current = source
-    for stage, following in zip(stages, [*precisions[1:], None], strict=True):
+    for stage, precision, following in zip(stages, precisions, [*precisions[1:], None], strict=True):
         # An 8-bit graph takes out the noise that it sees, so its correction must be added to those very values.
         output = backend.empty(source, np.uint8 if following == "int8" else np.float32) if following else target
         part = whole(source) if following else keep
@@ -102,9 +101,16 @@ def _run_stages(
                 backend.curve(stage, current, placement, part, output)
             case "detail":
                 backend.detail(stage, current, before, part, output)
+            case "denoise":
+                backend.denoise(stage, _as_seen(backend, current, precision), placement, part, output)
             case "network":
                 backend.network(stage, current, part, output)
         before, current = current, output
+
+
+def _as_seen(backend: Backend, tile: Tile, precision: str) -> Tile:
+    """The tile in the dtype of a graph of this precision. Only a first stage can be handed another."""
+    return tile if precision == "int8" or tile.dtype.itemsize == 4 else backend.to_numpy(tile)
 
 
 def _finish(backend: Backend, plan: Plan, source: Tile, restored: Tile, strength: float, target: Tile) -> None:

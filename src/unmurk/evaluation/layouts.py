@@ -12,7 +12,20 @@ from unmurk.media.formats import STILL_FORMATS
 
 Split = Literal["train", "test"]
 
-DEGRADED_WORDS = {"dark", "degraded", "fog", "foggy", "haze", "hazy", "input", "inputs", "low", "lowlight", "lq"}
+DEGRADED_WORDS = {
+    "dark",
+    "degraded",
+    "fog",
+    "foggy",
+    "haze",
+    "hazy",
+    "input",
+    "inputs",
+    "low",
+    "lowlight",
+    "lq",
+    "noisy",
+}
 REFERENCE_WORDS = {
     *("clean", "clear", "groundtruth", "gt", "high", "hq", "label", "labels", "normal"),
     *("ref", "reference", "references", "target", "targets", "truth"),

@@ -8,8 +8,11 @@ from torch import nn
 from unmurk.errors import UnmurkError, UsageError
 
 _CLASSES = {
-    "dark": ("restorer", "DarkRestorer"),
-    "haze": ("restorer", "HazeRestorer"),
+    "lifter": ("restorer", "ShadowLifter"),
+    "unveiler": ("restorer", "Unveiler"),
+    "dark": ("first_restorer", "FirstDark"),
+    "haze": ("first_restorer", "FirstHaze"),
+    "denoiser": ("denoiser", "Denoiser"),
     "rsend": ("rsend", "RSEND"),
     "atrous": ("atrous", "Atrous"),
 }

@@ -19,10 +19,10 @@ from unmurk.engine.pixels import Pixels, white
 from unmurk.engine.plan import Stage
 from unmurk.engine.tiles import Window
 from unmurk.errors import UnmurkError
+from unmurk.networks.curve import apply_maps
 from unmurk.networks.folder import load_network
 from unmurk.networks.padding import padded
 from unmurk.networks.parts import parts_of
-from unmurk.networks.tone import apply_maps
 
 
 class TorchBackend(Backend):
@@ -72,24 +72,23 @@ class TorchBackend(Backend):
             target[:] = torch.where(torch.from_numpy(where[..., None]).to(target.device), source, target)
 
     def curve(self, stage: Stage, source: Tensor, placement: Placement, keep: Window, target: Tensor) -> None:
-        maps = self._tensor(stage.measured)  # side x side x map
-        for axis, table in enumerate(placement.inner(keep).cells(target.shape, len(maps))):
-            cells, shares = map(self._tensor, table)
-            before, after = maps.index_select(axis, cells), maps.index_select(axis, cells + 1)
-            maps = before.lerp_(after, shares.view(-1, 1) if axis else shares.view(-1, 1, 1))
+        maps = self._stretched(stage.measured, placement.inner(keep), target)
         with _in_float32(self._device):
             target[:] = _pixels(apply_maps(_planes(source[keep]), _planes(maps))).clamp(0, 1)
 
     def detail(self, stage: Stage, toned: Tensor, source: Tensor, keep: Window, target: Tensor) -> None:
         with _in_float32(self._device):
             restored = self._network(stage.model).detail(_planes(toned), _planes(source))
-        target[:] = _checked(_pixels(restored)[keep], stage.model)
+        target[:] = _checked(toned[keep].lerp(_pixels(restored)[keep], stage.amount), stage.model)
+
+    def denoise(self, stage: Stage, toned: Tensor, placement: Placement, keep: Window, target: Tensor) -> None:
+        self.detail(stage, toned, self._stretched(stage.measured, placement, toned), keep, target)
 
     def network(self, stage: Stage, source: Tensor, keep: Window, target: Tensor) -> None:
         held = [_planes(self._tensor(stage.measured))] if stage.spec.measure else []
         with _in_float32(self._device):
             restored = self._network(stage.model).tile(padded(_planes(source), stage.spec.multiple), *held)
-        target[:] = _checked(_pixels(restored)[keep], stage.model)
+        target[:] = source[keep].lerp(_checked(_pixels(restored)[keep], stage.model), stage.amount)
 
     def apply_table(self, source: Tensor, table: Pixels, target: Tensor) -> None:
         entries, position = self._tensor(table), source.clamp(0, 1) * (len(table) - 1)
@@ -102,6 +101,15 @@ class TorchBackend(Backend):
         limit = (restored > before).float()
         room = (limit - restored).abs() / ((limit - before).abs() + 1e-6)
         target[:] = before + (restored - before) * (min(strength, 1) + max(strength - 1, 0) * room)
+
+    def _stretched(self, measured: Pixels, placement: Placement, tile: Tensor) -> Tensor:
+        """Maps, side x side x map, at each pixel of a tile."""
+        maps = self._tensor(measured)
+        for axis, table in enumerate(placement.cells(tile.shape, len(maps))):
+            cells, shares = map(self._tensor, table)
+            before, after = maps.index_select(axis, cells), maps.index_select(axis, cells + 1)
+            maps = before.lerp_(after, shares.view(-1, 1) if axis else shares.view(-1, 1, 1))
+        return maps
 
     def _tensor(self, array: Pixels) -> Tensor:
         return torch.tensor(array, device=self._device)

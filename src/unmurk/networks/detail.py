@@ -24,11 +24,12 @@ class Detail(nn.Module):
 
     multiple = 8
 
-    def __init__(self, widths: Sequence[int], depth: int) -> None:
+    def __init__(self, widths: Sequence[int], depth: int, inputs: int = 6) -> None:
         super().__init__()
         half, quarter, eighth = widths
         self.reach = 32 + 16 * depth
-        self.stem = nn.Conv2d(6, half, 4, 2, 1)
+        self.tile_pixels = min(800_000, 26_000_000 // max(half, quarter))  # in float32, at about equal memory
+        self.stem = nn.Conv2d(inputs, half, 4, 2, 1)
         self.down1, self.enc = nn.Conv2d(half, quarter, 3, 2, 1), LocalBlock(quarter)
         self.down2 = nn.Conv2d(quarter, eighth, 3, 2, 1)
         self.mid = nn.Sequential(*(LocalBlock(eighth) for _ in range(depth)))
@@ -38,7 +39,9 @@ class Detail(nn.Module):
 
     def correction(self, both: Tensor) -> Tensor:
         """The toned and the original picture in [-1, 1] -> twice the change to each 2x2 block, as 12 channels."""
-        half = self.stem(both)
+        return self._from_half(self.stem(both))
+
+    def _from_half(self, half: Tensor) -> Tensor:
         quarter = self.enc(F.relu(self.down1(half)))
         x = self.mid(F.relu(self.down2(quarter)))
         x = self.dec(quarter + F.interpolate(self.up2(x), scale_factor=2.0))
@@ -48,4 +51,20 @@ class Detail(nn.Module):
         height, width = image.shape[2:]
         toned = toned.clamp(0, 1)
         change = self.correction(padded(torch.cat([toned, image], 1) * 2 - 1, self.multiple))
+        return toned + 0.5 * F.pixel_shuffle(change, 2)[:, :, :height, :width].float()
+
+
+class ToldDetail(Detail):
+    """The same network, given a noise map (see `meter.noise_map`) in place of the original picture."""
+
+    def __init__(self, widths: Sequence[int], depth: int) -> None:
+        super().__init__(widths, depth, inputs=3)
+        self.told = nn.Conv2d(4, widths[0], 1, bias=False)
+
+    def forward(self, toned: Tensor, noise: Tensor) -> Tensor:
+        """`noise` has the size of `toned`. Each 2x2 block is told the values at its first pixel."""
+        height, width = toned.shape[2:]
+        toned = toned.clamp(0, 1)
+        picture, told = (padded(planes * 2 - 1, self.multiple) for planes in (toned, noise))
+        change = self._from_half(self.stem(picture) + self.told(told[:, :, ::2, ::2]))
         return toned + 0.5 * F.pixel_shuffle(change, 2)[:, :, :height, :width].float()

@@ -18,7 +18,6 @@ from unmurk.networks import build_network
 from unmurk.networks.export import part_graph
 from unmurk.networks.parts import parts_of
 from unmurk.networks.quantise import detail_in_bytes
-from unmurk.networks.restorer import Restorer
 
 
 def load_network(model: str | os.PathLike[str]) -> nn.Module:
@@ -39,16 +38,16 @@ def save_model(
     about: dict[str, Any],
     samples: Sequence[Tensor] = (),
 ) -> ModelRecord:
-    """Write a folder that `--model` takes. `task` is "dark" or "haze"; `about` says where the weights came from.
+    """Write a folder that `--model` takes. `task` is "dark", "haze" or "noise"; `about` is the weights' origin.
 
-    `samples` are a few dozen typical inputs, each 3 x H x W. With them, `dark` and `haze` networks also get a
-    faster, 8-bit detail graph, if that stays true to the network.
+    `samples` are a few dozen typical inputs, each 3 x H x W. With them, networks with a detail stage also
+    get a faster, 8-bit graph of it, if that stays true to the network.
     """
     folder = Path(directory)
     plain: Any = deepcopy(network)
     plain.to("cpu", torch.float32, memory_format=torch.contiguous_format).eval()
     graphs = {name: part_graph(part) for name, part in parts_of(plain).items()}
-    if len(samples) and isinstance(plain, Restorer) and (graph := detail_in_bytes(plain, samples)):
+    if len(samples) and hasattr(plain, "detail") and (graph := detail_in_bytes(plain, samples)):
         graphs["detail-int8"] = graph
     local = getattr(plain, "detail", plain)
     stages = stages_for(graphs, local.reach, local.multiple, getattr(local, "tile_pixels", None))

@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unmurk.engine.constants import THUMBNAIL_SIDE
-from unmurk.engine.kernels import BLOCK_INPUTS, BLOCK_OUTPUTS
-from unmurk.networks.detail import Detail
-from unmurk.networks.restorer import Restorer
+from unmurk.engine.constants import NOISE_CELL, NOISE_CELLS, THUMBNAIL_SIDE
+from unmurk.engine.kernels import BLOCK, BLOCK_OUTPUTS
+from unmurk.networks.detail import Detail, ToldDetail
+from unmurk.networks.meter import NoiseMeter
 
 
 class ChannelsLast(nn.Module):
@@ -33,12 +33,16 @@ class Part(NamedTuple):
 
 def parts_of(network: Any) -> dict[str, Part]:
     """Each graph by its name in a model folder. `network` is in evaluation mode."""
-    if isinstance(network, Restorer):
-        thumb, blocks = torch.rand(1, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3), torch.rand(1, 9, 9, BLOCK_INPUTS)
-        return {
-            "tone": Part(ChannelsLast(network, lambda net, x: net.maps(x)[0]), {"thumbnail": thumb}, any_size=False),
-            "detail": Part(ChannelsLast(on_blocks(network.detail), Detail.correction), {"blocks": blocks}),
-        }
+    if hasattr(network, "detail"):
+        detail, parts = on_blocks(network.detail), {}
+        if hasattr(network, "tone"):
+            thumb = {"thumbnail": torch.rand(1, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3)}
+            parts["tone"] = Part(ChannelsLast(network, lambda net, x: net.maps(x)[0]), thumb, any_size=False)
+        if hasattr(network, "meter"):
+            cells = {"cells": torch.rand(1, NOISE_CELL * NOISE_CELLS, NOISE_CELL * NOISE_CELLS, 3)}
+            parts["meter"] = Part(ChannelsLast(network.meter, NoiseMeter.estimate), cells, any_size=False)
+        blocks = {"blocks": torch.rand(1, 9, 9, detail.stem.in_channels)}
+        return {**parts, "detail": Part(ChannelsLast(detail, Detail.correction), blocks)}
     inputs, parts = {"image": torch.rand(1, 32, 32, 3)}, {}
     if hasattr(network, "gates"):
         measure = ChannelsLast(network, type(network).gates)
@@ -57,14 +61,15 @@ def on_blocks(detail: Detail) -> Detail:
     detail = deepcopy(detail)
     stem, head = detail.stem, detail.head
     assert stem.bias is not None and head.bias is not None
-    weight = 2 * stem.weight  # The graph's inputs are in [0, 1], and the network's in [-1, 1].
-    bias = stem.bias - weight.sum((1, 2, 3)) / 2
     # out, picture, colour, block row, row, block column, column -> out, (picture, row, column, colour), block row, ...
-    weight = weight.reshape(-1, 2, 3, 2, 2, 2, 2).permute(0, 1, 4, 6, 2, 3, 5).reshape(-1, BLOCK_INPUTS, 2, 2)
-    detail.stem = _conv(weight, bias)
+    weight = stem.weight.reshape(len(stem.weight), -1, 3, 2, 2, 2, 2).permute(0, 1, 4, 6, 2, 3, 5).flatten(1, 4)
+    if isinstance(detail, ToldDetail):  # Each output reads the noise map in the first of its four blocks.
+        weight = torch.cat([weight, F.pad(detail.told.weight, (0, 1, 0, 1))], 1)
+    # The graph's inputs are in [0, 1], and the network's in [-1, 1].
+    detail.stem = _conv(2 * weight, stem.bias - weight.sum((1, 2, 3)))
 
-    spare = BLOCK_OUTPUTS - 12
-    order = torch.arange(12).view(3, 4).T.flatten()  # pixel_shuffle has the colour outermost
+    spare = BLOCK_OUTPUTS - BLOCK
+    order = torch.arange(BLOCK).view(3, 4).T.flatten()  # pixel_shuffle has the colour outermost
     weight, bias = F.pad(head.weight[order], (0, 0) * 3 + (0, spare)), F.pad(head.bias[order], (0, spare))
     detail.head = _conv(weight / 2, bias / 2)
     return detail

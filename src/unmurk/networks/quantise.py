@@ -3,14 +3,18 @@
 The tone stage stays in floating point: its errors would shift a whole picture's exposure.
 """
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 import onnxruntime
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from unmurk.engine.passes import pack_blocks
+from unmurk.networks.denoiser import Denoiser
+from unmurk.networks.padding import padded
 from unmurk.networks.parts import on_blocks
 from unmurk.networks.quantise_detail import quantised_detail
 from unmurk.networks.restorer import Restorer
@@ -19,21 +23,32 @@ MOST_ERROR = 1.1  # as an RMS over the samples, in 8-bit levels
 
 
 @torch.no_grad()
-def detail_in_bytes(network: Restorer, samples: Sequence[Tensor]) -> bytes | None:
-    """The graph, with its ranges measured on `samples`, which are typical inputs (3 x H x W)."""
+def detail_in_bytes(network: Restorer | Denoiser, samples: Sequence[Tensor]) -> bytes | None:
+    """The graph, with its ranges measured on `samples`.
+
+    Each is a typical input, 3 x H x W, or one that has been through a curve, with its noise map: 7 x H x W.
+    """
     images = [sample[None].float().cpu() for sample in samples]
     # A model also meets pictures, and parts of them, that need no help. Its own results stand in for those.
-    images += [network(image).clamp(0, 1) for image in images[::4]]
-    blocks = [_as_blocks(network.toned(image)[0], image, network.detail.multiple) for image in images]
+    images += [network(image).clamp(0, 1) for image in images[::4] if image.shape[1] == 3]
+    inputs = [network.toned(image)[:2] if image.shape[1] == 3 else (image[:, :3], image[:, 3:]) for image in images]
+    blocks = [_as_blocks(toned, guide, network.detail.multiple) for toned, guide in inputs]
     detail = on_blocks(network.detail)
     graph = quantised_detail(detail, blocks)
     changes = [change[:, :12] for change in _outputs(graph, [(block * 255).round().byte() for block in blocks])]
-    return graph if _error(changes, [detail.correction(block)[:, :12] for block in blocks]) < MOST_ERROR else None
+    error = _error(changes, [detail.correction(block)[:, :12] for block in blocks])
+    logging.getLogger(__name__).debug("the 8-bit graph is off by %.2f levels", error)
+    return graph if error < MOST_ERROR else None
 
 
-def _as_blocks(toned: Tensor, image: Tensor, multiple: int) -> Tensor:
-    blocks = pack_blocks(_as_array(toned.clamp(0, 1))[0], _as_array(image)[0], multiple, threads=1)
-    return torch.from_numpy(blocks).permute(2, 0, 1)[None]
+def _as_blocks(toned: Tensor, guide: Tensor, multiple: int) -> Tensor:
+    """`guide` is the original picture, or a noise map."""
+    pictures = [_as_array(planes.clamp(0, 1))[0] for planes in (toned, guide) if planes.shape[1] == 3]
+    spare = 0 if len(pictures) == 2 else guide.shape[1]
+    blocks = torch.from_numpy(pack_blocks(pictures, multiple, 1, spare)).permute(2, 0, 1)[None]
+    if spare:
+        blocks[:, -spare:] = F.pad(padded(guide, multiple)[:, :, ::2, ::2], (0, 1, 0, 1), "replicate")
+    return blocks
 
 
 def _as_array(planes: Tensor) -> np.ndarray:

@@ -1,20 +1,29 @@
-"""The `dark` and `haze` networks: a tone stage that sees a thumbnail, a curve, and a local detail stage."""
+"""The `dark` and `haze` networks: a tone stage that sees a thumbnail, a curve, and a denoiser."""
 
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unmurk.networks.detail import Detail
-from unmurk.networks.tone import Tone, apply_maps, coefficients, thumbnail
+from unmurk.engine.constants import GAIN_STEP
+from unmurk.networks.curve import apply_maps, base_maps, bent, brightness, curve_maps, lift_for
+from unmurk.networks.detail import Detail, ToldDetail
+from unmurk.networks.meter import NoiseMeter, mosaic, noise_map
+from unmurk.networks.tone import Tone, quartered, thumbnail
+
+USUAL_KEY = 0.38  # the level of the darker half of a well-exposed photo, once its shadows have been opened
+MOST_LIFT_OVER_GAIN = 2.2  # A larger lift would hardly brighten the picture, and would turn its black to grey.
 
 
 class Restorer(nn.Module):
-    """Both stages. A subclass chooses which of the two local maps it uses."""
+    """A subclass says what the tone network's outputs mean."""
 
     architecture: str
+    task: str
     default_tone_widths: tuple[int, ...]
-    maps_used: tuple[float, float]
+    detail: Detail
+    side = 128  # of the picture that the tone network sees; its maps have half of that
 
     def __init__(
         self, tone_widths: Sequence[int] = (), detail_widths: Sequence[int] = (32, 32, 64), detail_depth: int = 1
@@ -22,31 +31,135 @@ class Restorer(nn.Module):
         super().__init__()
         tone_widths = list(tone_widths or self.default_tone_widths)
         self.config = {"tone_widths": tone_widths, "detail_widths": list(detail_widths), "detail_depth": detail_depth}
-        self.tone, self.detail = Tone(tone_widths), Detail(detail_widths, detail_depth)
-        self.uses = nn.Buffer(torch.tensor(self.maps_used).view(1, 2, 1, 1), persistent=False)
+        self.tone = Tone(tone_widths)
+        self._add_denoiser(detail_widths, detail_depth)
+
+    def _add_denoiser(self, widths: Sequence[int], depth: int) -> None:
+        self.meter, self.detail = NoiseMeter(), ToldDetail(widths, depth)
 
     def maps(self, thumb: Tensor) -> tuple[Tensor, Tensor]:
-        """The ten maps for the curve, and the two local maps that they are made from."""
-        local, scene = self.tone(thumb)
-        local = local * self.uses
-        return coefficients(local, scene), local
+        """The curve's maps, and the local maps that they are made from."""
+        thumb = thumb if thumb.shape[2] == self.side else F.avg_pool2d(thumb, 2)
+        exposure = self._exposure(thumb)
+        local, scene = self.tone((thumb * exposure).clamp(max=1).contiguous(memory_format=torch.channels_last))
+        with torch.autocast(thumb.device.type, enabled=False):  # half precision would show as bands in a sky
+            return self._curve(thumb, exposure, local.contiguous(), scene)
 
-    def toned(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The picture after the curve, and the two local maps."""
-        maps, local = self.maps(thumbnail(image))
-        return apply_maps(image, maps), local
+    def _exposure(self, thumb: Tensor) -> Tensor:
+        """A gain that brings the picture into the range that the network knows. It is part of the result."""
+        return thumb.new_ones(())
+
+    def _curve(self, thumb: Tensor, exposure: Tensor, local: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
+        raise NotImplementedError
+
+    def toned(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The picture after the curve, what the detail stage is given beside it, and the local maps."""
+        thumb = thumbnail(image)
+        maps, local = self.maps(thumb)
+        return apply_maps(image, maps), self._guide(image, thumb, maps), local
+
+    @torch.no_grad()
+    def _guide(self, image: Tensor, thumb: Tensor, maps: Tensor) -> Tensor:
+        """The noise map, as `engine.noise` makes it."""
+        thumb = quartered(thumb)
+        above, below = (apply_maps(thumb + shift, maps).clamp(0, 1).mean(1, keepdim=True) for shift in (GAIN_STEP, 0))
+        told = noise_map(self.meter.estimate(mosaic(image)), (above - below) / GAIN_STEP, thumb)
+        return F.interpolate(told, image.shape[2:], mode="bilinear")
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.detail(self.toned(image)[0], image)
+        return self.detail(*self.toned(image)[:2])
 
 
-class DarkRestorer(Restorer):
-    architecture = "dark"
+class ShadowLifter(Restorer):
+    """One gain for all colours, which gives way in the highlights, above a black point."""
+
+    architecture, task = "lifter", "dark"
+    default_tone_widths = (16, 16, 32, 48, 64)
+
+    def _curve(self, thumb: Tensor, exposure: Tensor, local: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
+        boldness, white, black, vividness, tint, _ = scene.split([1, 1, 1, 1, 3, 11], 1)  # (N, 1 or 3, 1, 1)
+        local, cells = _smoothed(local[:, :1], 8), F.avg_pool2d(thumb, 4)
+        # The black point deepens by no more than the darkest part allows, and not at all where little is lifted.
+        darkest = cells.amin((2, 3), keepdim=True).clamp(max=0.08)
+        black = (2 * black - 0.5).sigmoid() * (0.7 * darkest + 0.3 * darkest.mean(1, keepdim=True) + 0.012)
+        black = (black + _green_cast(cells)) * (1 - _shadow_key(cells) / USUAL_KEY).clamp(min=0.1)
+        # A picture of only a few levels takes its hue from the sensor's errors, and only then may the hue change.
+        faintness = 1 / (1 + (thumb.mean((1, 2, 3), keepdim=True) / 0.04) ** 2)
+        tint = (0.3 * faintness * (tint - tint.mean(1, keepdim=True)).tanh()).exp()
+        slope, offset = tint / (1 - black), -tint * black / (1 - black)
+        base = base_maps(F.relu(thumb * slope + offset).detach())
+        reach = 1.7 * (white + 0.8).sigmoid()  # the gain is spent where the base picture reaches 1 / reach
+        # The network chooses how far to go towards a usual key. Left to name a gain, it is erratic.
+        key = _shadow_key(F.relu(cells - black))
+        share = (0.5 + 0.6 * (boldness + 0.5).sigmoid()) * (0.3 + 0.7 * _has_shapes(thumb))
+        gain = (USUAL_KEY / key).clamp(min=1.7) ** share
+        lift = lift_for(gain, reach * key.clamp(max=0.22), MOST_LIFT_OVER_GAIN * gain)
+        lift = (lift.log() * (1 + 0.4 * local.tanh())).exp()
+        # sRGB's straight toe exaggerates colour in the deepest shadows, and in the last few levels it is mere error.
+        level = base[:, 1:] / (1.001 - base[:, :1])
+        saturation = (1 + 0.4 * vividness.tanh() / (1 + (level / 0.08) ** 2)) * (1 - 0.5 / (1 + (level / 0.01) ** 2))
+        return curve_maps(local, slope, offset, 1, saturation, reach * base, lift, 1), local
+
+
+def _shadow_key(cells: Tensor) -> Tensor:
+    """The geometric mean of the darker parts, so that a bright sky does not hide what is below it."""
+    levels = (brightness(cells) + 0.02).log()
+    weights = (3 * (levels.mean((2, 3), keepdim=True) - levels) + 1.5).sigmoid()
+    return _weighted_mean(levels, weights).exp() - 0.012
+
+
+def _green_cast(cells: Tensor) -> Tensor:
+    """By how much green lies beyond red and blue in the darkest parts, up to a level. Sensors do that; light seldom."""
+    red, green, blue = _weighted_mean(cells, (cells.mean(1, keepdim=True) + 0.002) ** -3).split(1, 1)
+    beyond = F.relu(green - torch.maximum(red, blue)) - F.relu(torch.minimum(red, blue) - green)
+    return F.pad(beyond.clamp(-0.004, 0.004), (0, 0, 0, 0, 1, 1))
+
+
+def _has_shapes(thumb: Tensor) -> Tensor:
+    """From 1 for a scene to 0 for an even ground with points on it, such as stars: lifting that gives only grey."""
+    ground = F.avg_pool2d((0.012 - F.max_pool2d(-brightness(thumb), 4)).clamp(min=0.012).log(), 2)
+    spread = (ground - ground.mean((2, 3), keepdim=True)).abs().mean((2, 3), keepdim=True)
+    return (spread / 0.12 - 0.5).clamp(0, 1)
+
+
+def _weighted_mean(planes: Tensor, weights: Tensor) -> Tensor:
+    return (planes * weights).mean((2, 3), keepdim=True) / weights.mean((2, 3), keepdim=True)
+
+
+class Unveiler(Restorer):
+    """The scattering model undone, then a lift that gives back the brightness that went with the haze."""
+
+    architecture, task = "unveiler", "haze"
     default_tone_widths = (16, 32, 64, 64, 96)
-    maps_used = (0.0, 1.0)
+
+    def _exposure(self, thumb: Tensor) -> Tensor:
+        """Haze is judged at a normal exposure, at which the brighter parts of the picture average 0.55 or more."""
+        bright = (brightness(thumb) ** 4).mean((2, 3), keepdim=True) ** 0.25
+        return (0.55 / (bright + 1e-3)).clamp(1, 4)
+
+    def _curve(self, thumb: Tensor, exposure: Tensor, local: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
+        airlight, tilt, balance, rest = scene[:, :3], scene[:, 3:6], scene[:, 6:9], scene[:, 9:16]
+        overall, level, bend, stops, vividness, fading, brighter = rest.split(1, 1)
+        small = F.avg_pool2d(thumb * exposure, 2)
+        thickness = F.softplus(2 * local[:, :1] + 0.5 * overall + 0.3, 6).clamp(max=2.3)
+        unveil = (thickness * (1 + 0.1 * tilt)).exp()  # 1 / transmission
+        # The airlight starts from the colour of the brightest parts. It varies slowly, as around a lamp.
+        glow = _smoothed(local[:, 1:], 4)
+        airlight = (small**8).mean((2, 3), keepdim=True) ** 0.125 + 0.08 + 0.05 * airlight + 0.1 * level + 0.3 * glow
+        balance = (0.05 * (balance - balance.mean(1, keepdim=True)) + 0.1 * F.softplus(brighter, 6)).exp()
+        slope, offset = balance * unveil, balance * airlight * (1 - unveil)
+        # Haze adds in linear light, so undoing it in sRGB takes a curve that bends with its thickness.
+        bend = (0.2 * bend * thickness).clamp(-1, 1).exp()
+        base = base_maps(F.interpolate(bent(small * slope + offset, bend).detach().clamp(0, 1), scale_factor=2.0))
+        lift = F.softplus(0.5 * stops, 6).clamp(max=1.5).exp()
+        # Thick haze multiplies any error in the airlight's colour, so colour is trusted less there.
+        saturation = (0.15 * vividness.tanh() - 0.5 * (fading - 1).sigmoid() * thickness).exp()
+        maps = curve_maps(local, slope * exposure, offset, bend, saturation, 1.25 * base, lift, 1)
+        return maps, torch.cat([thickness, glow], 1)
 
 
-class HazeRestorer(Restorer):
-    architecture = "haze"
-    default_tone_widths = (32, 48, 64, 96, 128)
-    maps_used = (1.0, 0.0)
+def _smoothed(planes: Tensor, cells: int) -> Tensor:
+    """Only what changes no more than `cells` times across the picture. A map that coarse can leave no halo."""
+    side = int(planes.shape[2])
+    coarse = F.interpolate(F.avg_pool2d(planes, side // cells), scale_factor=2.0, mode="bilinear")
+    return F.interpolate(coarse, (side, side), mode="bilinear")

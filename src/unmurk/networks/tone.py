@@ -1,4 +1,4 @@
-"""The tone stage: from a thumbnail to the maps of a curve, and that curve."""
+"""The tone stage: from a thumbnail to smooth maps and a few values for the whole scene."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,13 +10,20 @@ from torch import Tensor, nn
 from unmurk.engine.constants import THUMBNAIL_SIDE
 from unmurk.networks.layers import doubled, zeroed
 
-SCENE_VALUES = 18  # airlight, tilt, exposure, black level and gain for each colour, and three for all colours
+SCENE_VALUES = 18  # each restorer gives them its own meaning
 
 
-def thumbnail(image: Tensor) -> Tensor:
+def thumbnail(image: Tensor, side: int = THUMBNAIL_SIDE) -> Tensor:
+    if not torch.jit.is_tracing() and image.shape[2:] == (side, side):
+        return image
     if torch.jit.is_tracing():  # few runtimes implement ONNX's antialiased Resize
         return _triangle_filter(image.shape[2]) @ image @ _triangle_filter(image.shape[3]).T
-    return F.interpolate(image, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), mode="bilinear", antialias=True)
+    return F.interpolate(image, (side, side), mode="bilinear", antialias=True)
+
+
+def quartered(thumb: Tensor) -> Tensor:
+    """A quarter of each side, from two of every 16 pixels, as `engine.measure` has it."""
+    return (thumb[:, :, 1::4, 1::4] + thumb[:, :, 2::4, 2::4]) / 2
 
 
 def _triangle_filter(size: int) -> Tensor:
@@ -41,18 +48,6 @@ def extremes(levels: Tensor) -> Tensor:
     return torch.cat([planes for part in parts for planes in (part, part.amax(1, keepdim=True))], 1)
 
 
-def apply_maps(image: Tensor, maps: Tensor) -> Tensor:
-    """v = slope * x + offset, then gain * v / (1 + (gain - 1) * v), which keeps 0 at 0 and 1 at 1.
-
-    That curve draws the three colours together, so the last map sets their saturation.
-    """
-    slope, offset, gain, saturation = F.interpolate(maps, image.shape[2:], mode="bilinear").split([3, 3, 3, 1], 1)
-    level = slope * image + offset
-    curved = gain * level / (1 + (gain - 1) * level.clamp(0, 1))
-    grey = curved.mean(1, keepdim=True)
-    return grey + saturation * (curved - grey)
-
-
 def conv_norm(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs))
 
@@ -72,7 +67,7 @@ class GatedBlock(nn.Module):
 
 
 class Tone(nn.Module):
-    """A U-Net from the thumbnail to two half-size maps (haze thickness, log gain) and the values for the scene.
+    """A U-Net from the thumbnail to two half-size maps and the values for the scene.
 
     Its top level has no blocks: they would take half of its time, for maps that have to be smooth anyway.
     """
@@ -104,19 +99,3 @@ class Tone(nn.Module):
         # Half precision in the maps would show as bands in a sky.
         with torch.autocast(thumb.device.type, enabled=False):
             return 0.2 * F.pad(self.head(x.float()), (1, 1, 1, 1), "replicate"), scene[:, :SCENE_VALUES].float()
-
-
-def coefficients(local: Tensor, scene: Tensor) -> Tensor:
-    """Ten maps: slope, offset and curve gain for each colour, and saturation.
-
-    Only `local` varies across the picture. Free maps would paint a small copy of it, which blurs large photos.
-    """
-    airlight, tilt, exposure, black, gain, vividness, lifted_vividness, bend = scene.split([3] * 5 + [1] * 3, 1)
-    thickness, lift = local[:, :1], local[:, 1:]
-    unveil = (thickness * (1 + 0.2 * tilt)).clamp(-1, 2.3).exp()  # 1 / transmission
-    exposure = exposure.clamp(-1, 3).exp()
-    offset = (0.8 + 0.2 * airlight) * (1 - unveil) + 0.02 * black
-    # Haze adds in linear light, so undoing it in sRGB takes a curve that bends with its thickness.
-    lift = lift + 0.3 * bend * thickness
-    saturation = (0.3 * vividness + 0.1 * lifted_vividness * lift).clamp(-0.5, 0.7).exp()
-    return torch.cat([exposure * unveil, exposure * offset, (lift + gain).clamp(-2, 4).exp(), saturation], 1)

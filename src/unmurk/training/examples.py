@@ -11,12 +11,16 @@ from unmurk.training.degradations import (
     add_fog,
     add_gloom,
     add_haze,
+    add_mist,
+    add_noise,
     add_plain_haze,
     add_thick_haze,
     camera,
     darken,
     invent_depth,
     nightfall,
+    shade,
+    underexpose,
 )
 from unmurk.training.degradations.colour import recolour
 from unmurk.training.degradations.draws import chance
@@ -24,9 +28,11 @@ from unmurk.training.pictures import PictureStore, Source
 from unmurk.training.recipe import Ingredient, Recipe
 from unmurk.training.views import cut
 
-_DAMAGE = {
+_DAMAGE = {"underexposed": underexpose, "shaded": shade, "noisy": add_noise}
+_DAMAGE_BY_DEPTH = {
     "darkened": darken,
     "night": nightfall,
+    "misty": add_mist,
     "hazy": add_haze,
     "plain-hazy": add_plain_haze,
     "thick-hazy": add_thick_haze,
@@ -49,14 +55,16 @@ def make_examples(
 ) -> tuple[Tensor, Tensor]:
     view = ingredient.view
     views = [cut(store.get(source, view), view, recipe.crop, recipe.mirror, rng) for source in sources]
-    planes = torch.cat([torch.cat([one, invent_depth(one)], 1) if one.shape[1] == 3 else one for one in views])
-    planes = planes.contiguous()
-    pictures, rest = planes[:, :3], planes[:, 3:]
+    pictures = torch.cat([one[:, :3] for one in views]).contiguous()
     if ingredient.kind == "unchanged":
         return pictures, pictures
     if ingredient.kind == "pairs":
         if ingredient.reexpose:
             pictures = torch.lerp(pictures, camera.reexpose(pictures), chance(pictures, ingredient.reexpose))
-        return pictures, rest
-    damaged, target = _DAMAGE[ingredient.kind](recolour(pictures), rest)
+        return pictures, torch.cat([one[:, 3:] for one in views]).contiguous()
+    if ingredient.kind in _DAMAGE:
+        damaged, target = _DAMAGE[ingredient.kind](recolour(pictures))
+    else:
+        depth = torch.cat([invent_depth(one) if one.shape[1] == 3 else one[:, 3:] for one in views])
+        damaged, target = _DAMAGE_BY_DEPTH[ingredient.kind](recolour(pictures), depth)
     return camera.store(damaged, ingredient.jpeg) if ingredient.jpeg else damaged, target

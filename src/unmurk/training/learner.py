@@ -40,8 +40,8 @@ class Learner:
         for module in self.network.train().modules():
             if recipe.freeze_norms and isinstance(module, nn.BatchNorm2d):
                 module.eval()
-        if recipe.stage != "both":
-            self.network.get_submodule(_other_stage(recipe)).eval().requires_grad_(False)
+        for stage in _kept_stages(self.network, recipe):
+            self.network.get_submodule(stage).eval().requires_grad_(False)
         optimizer = _optimizer(self.network, recipe, accelerator.mixed_precision)
         self._objective, self._optimizer = accelerator.prepare(objective, optimizer)
 
@@ -97,26 +97,27 @@ class Learner:
                 average.lerp_(current, weight)
 
 
-def _other_stage(recipe: Recipe) -> str:
-    return "detail" if recipe.stage == "tone" else "tone"
+def _kept_stages(network: nn.Module, recipe: Recipe) -> list[str]:
+    """Those that the run leaves as they are. Only made noise can teach the meter, so it learns on its own."""
+    trained = ("tone", "detail") if recipe.stage == "both" else (recipe.stage,)
+    return [stage for stage in ("tone", "meter", "detail") if hasattr(network, stage) and stage not in trained]
 
 
 def _starting_network(recipe: Recipe) -> nn.Module:
-    record = find_model(recipe.model)
-    if recipe.stage != "both" and not record.has_tone_stage:
-        raise UsageError(f"{recipe.model} has no {recipe.stage} stage", "only dark and haze have one")
+    record, start = find_model(recipe.model), load_network(recipe.model)
+    if recipe.stage != "both" and not hasattr(start, recipe.stage):
+        raise UsageError(f"{recipe.model} has no {recipe.stage} stage")
     if recipe.from_scratch:
         with seeded(recipe.seed):
             network = build_network(record.architecture, **(record.config | recipe.network))
-        if recipe.stage != "both":
-            kept = _other_stage(recipe)
+        for kept in _kept_stages(network, recipe):
             if any(key.startswith(kept) and value != record.config[key] for key, value in recipe.network.items()):
                 raise UsageError(f"the {kept} stage is kept, so its network settings cannot change")
-            setattr(network, kept, load_network(recipe.model).get_submodule(kept))
+            setattr(network, kept, start.get_submodule(kept))
         return network
     if record.config | recipe.network != record.config:
         raise UsageError(f"the weights of {recipe.model} do not fit these network settings", "add --from-scratch")
-    return load_network(recipe.model).requires_grad_()
+    return start.requires_grad_()
 
 
 def _optimizer(network: nn.Module, recipe: Recipe, precision: str) -> torch.optim.Optimizer:

@@ -28,6 +28,7 @@ from unmurk.training.sources import TrainingData
 from unmurk.training.validation import Validation
 
 _CALIBRATION_PICTURES = 32
+_CALIBRATION_PATCHES = 256
 _MOST_ROWS = 40
 _TRAINING_PER_VALIDATION = 15  # in time
 
@@ -146,6 +147,10 @@ class Run:
 
     def _typical_inputs(self) -> list[Tensor]:
         """To calibrate the 8-bit graph. Held-out pairs come first, as they are whole pictures."""
+        if self.recipe.stage == "detail" and hasattr(self.learner.network, "meter"):
+            return list(
+                islice((patch for batch, _ in self.stream.starting_at(0) for patch in batch), _CALIBRATION_PATCHES)
+            )
         training_inputs = (picture for step in count() for picture in self.batches[step][0])
         return list(islice(chain(self.validation.inputs, training_inputs), _CALIBRATION_PICTURES))
 

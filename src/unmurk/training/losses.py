@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from unmurk.engine.constants import NOISE_CELL
 from unmurk.errors import UsageError
+from unmurk.networks.curve import apply_maps
+from unmurk.networks.meter import mosaic, true_noise
 from unmurk.networks.restorer import Restorer
-from unmurk.networks.tone import apply_maps, thumbnail
+from unmurk.networks.tone import thumbnail
 from unmurk.training.perceptual import load_perceptual_loss
 from unmurk.training.recipe import Recipe
 
@@ -23,6 +26,16 @@ def charbonnier(result: Tensor, target: Tensor, epsilon: float = 1e-3) -> Tensor
 def log_mse(result: Tensor, target: Tensor) -> Tensor:
     """Minus the mean PSNR, in bels: unlike MSE, it lets no bad picture outweigh the others."""
     return ((result - target).square().mean((1, 2, 3)) + 1e-4).log10().mean() + 4
+
+
+def log_noise(result: Tensor, target: Tensor) -> Tensor:
+    """As `log_mse`, but still keen at 45 dB, where a denoiser does harm by touching a clean picture."""
+    return ((result - target).square().mean((1, 2, 3)) + 2e-5).log10().mean() + 4.7
+
+
+def misreading(measured: Tensor, true: Tensor) -> Tensor:
+    """The meter's error as a ratio. Noise of less than half a level counts for little."""
+    return F.smooth_l1_loss((measured + 0.5 / 255).log(), (true + 0.5 / 255).log(), beta=0.1)
 
 
 def dissimilarity(result: Tensor, target: Tensor) -> Tensor:
@@ -61,6 +74,22 @@ def colour_constancy(result: Tensor) -> Tensor:
     return (means - means.roll(1, 1)).square().sum(1).mean()
 
 
+def shadow_error(result: Tensor, target: Tensor) -> Tensor:
+    """The error in square roots, where a black that turns brown counts as it does to the eye."""
+    result, target = ((pictures.clamp(min=0) + 0.004).sqrt() for pictures in (result, target))
+    return charbonnier(result, target)
+
+
+def lost_highlights(result: Tensor, source: Tensor) -> Tensor:
+    """The share of its texture that a bright area has lost."""
+    bright = (-F.max_pool2d(-source.mean(1, keepdim=True), 4) > 0.5).float()
+    after, before = (
+        F.avg_pool2d((grey - F.interpolate(F.avg_pool2d(grey, 4), grey.shape[2:])).abs(), 4) * bright
+        for grey in (result.mean(1, keepdim=True), source.mean(1, keepdim=True))
+    )
+    return (F.relu(before - after).sum((1, 2, 3)) / (before.sum((1, 2, 3)) + 0.1)).mean()
+
+
 def roughness(maps: Tensor) -> Tensor:
     """Without this term the tone stage paints a small copy of the picture into its maps, which blurs large photos."""
     return maps.diff(dim=2).abs().mean() + maps.diff(dim=3).abs().mean()
@@ -87,17 +116,21 @@ _TERMS: dict[str, Callable[[Pass], Tensor]] = {
     "colour": lambda p: colour_constancy(p.result),
     "exposure": lambda p: exposure_control(p.result),
     "feature_range": lambda p: feature_range(p.features),
+    "highlights": lambda p: lost_highlights(p.result, p.source),
     "log_mse": lambda p: log_mse(p.result, p.target),
+    "log_noise": lambda p: log_noise(p.result, p.target),
     "mae": lambda p: F.l1_loss(p.result, p.target),
     "matched_charbonnier": lambda p: charbonnier(matched(p.result, p.target), p.target),
     "matched_ssim": lambda p: dissimilarity(matched(p.result, p.target), p.target),
+    "noise_reading": lambda p: misreading(p.result, p.target),
     "roughness": lambda p: roughness(p.maps),
+    "shadows": lambda p: shadow_error(p.result, p.target),
     "spatial": lambda p: spatial_consistency(p.result, p.source),
     "tone": lambda p: charbonnier(F.avg_pool2d(p.toned, 2), F.avg_pool2d(p.target, 2)),
 }
 
 
-_NEEDS_STAGE = {"tone": "tone", "roughness": "tone", "feature_range": "detail"}
+_NEEDS_STAGE = {"tone": "tone", "roughness": "tone", "feature_range": "detail", "noise_reading": "meter"}
 
 
 class Objective(nn.Module):
@@ -105,12 +138,12 @@ class Objective(nn.Module):
 
     def __init__(self, network: nn.Module, recipe: Recipe) -> None:
         super().__init__()
-        self.network, self.stage = network, recipe.stage
+        self.network: Any = network  # Its stages depend on its architecture.
+        self.stage = recipe.stage
         weights = {name: weight for name, weight in recipe.losses.items() if weight}
-        if not isinstance(network, Restorer) and weights.keys() & _NEEDS_STAGE:
-            raise UsageError(
-                "the losses tone, roughness and feature_range need a tone stage", "only dark and haze have one"
-            )
+        for name in weights.keys() & _NEEDS_STAGE:
+            if not hasattr(network, _NEEDS_STAGE[name]):
+                raise UsageError(f"the loss {name} needs a {_NEEDS_STAGE[name]} stage", "this model has none")
         self.weights = {
             name: weight
             for name, weight in weights.items()
@@ -130,22 +163,28 @@ class Objective(nn.Module):
         return torch.stack(terms).sum()
 
     def _pass(self, source: Tensor, target: Tensor) -> Pass:
-        if not isinstance(self.network, Restorer):
+        if self.stage == "meter":
+            cells = mosaic(source)
+            # The engine fills what is masked or transparent with one colour, which must not pass for a clean picture.
+            cells[::4, :, : 4 * NOISE_CELL] = cells[::4].mean((2, 3), keepdim=True)
+            reading = self.network.meter(cells)
+            return Pass(source, true_noise(source, target), reading, reading, reading, [])
+        if self.stage != "detail" and not isinstance(self.network, Restorer):
             result = self.network(source).float()
             return Pass(source, target, result, result, result, [])
-        if self.stage == "tone":  # At the maps' size, which is quick and hides noise that this stage cannot remove.
-            source, target = thumbnail(source), thumbnail(target)
+        if self.stage == "tone":  # At a small size, which is quick and hides noise that this stage cannot remove.
+            source, target = (thumbnail(pictures, self.network.side) for pictures in (source, target))
             maps, local = self.network.maps(source)
             source, target = (F.avg_pool2d(pictures, 2) for pictures in (source, target))
             toned = apply_maps(source, maps.contiguous())
             return Pass(source, target, toned, toned, local, [])
         if self.stage == "detail":
-            toned, source = source.chunk(2, 1)
-            local = toned
+            toned, guide = source[:, :3], source[:, 3:]
+            source = local = toned
         else:
-            toned, local = self.network.toned(source)
+            toned, guide, local = self.network.toned(source)
         detail, features = self.network.detail, list[Tensor]()
         with ExitStack() as hooks:
             for layer in (detail.down2, detail.up2, detail.up1, detail.fuse):
                 hooks.enter_context(layer.register_forward_pre_hook(lambda _, inputs: features.extend(inputs)))
-            return Pass(source, target, detail(toned, source), toned, local, features)
+            return Pass(source, target, detail(toned, guide), toned, local, features)

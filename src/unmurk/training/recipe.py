@@ -9,19 +9,37 @@ from unmurk.errors import UsageError
 FORMAT = 1
 BUDGETS = ("minutes", "epochs", "steps")
 
-Kind = Literal["pairs", "darkened", "night", "hazy", "plain-hazy", "thick-hazy", "foggy", "gloomy", "unchanged"]
+Kind = Literal[
+    "pairs",
+    "underexposed",
+    "shaded",
+    "darkened",
+    "night",
+    "misty",
+    "noisy",
+    "hazy",
+    "plain-hazy",
+    "thick-hazy",
+    "foggy",
+    "gloomy",
+    "unchanged",
+]
 View = Literal["crop", "zoom", "most", "whole"]
 LossName = Literal[
     "charbonnier",
     "colour",
     "exposure",
     "feature_range",
+    "highlights",
     "log_mse",
+    "log_noise",
+    "noise_reading",
     "mae",
     "matched_charbonnier",
     "matched_ssim",
     "perceptual",
     "roughness",
+    "shadows",
     "spatial",
     "tone",
 ]
@@ -52,7 +70,7 @@ class Recipe(_Checked):
     model: str
     from_scratch: bool = False
     network: dict[str, Any] = {}
-    stage: Literal["both", "tone", "detail"] = "both"
+    stage: Literal["both", "tone", "meter", "detail"] = "both"
 
     minutes: Positive | None = None
     epochs: Positive | None = None

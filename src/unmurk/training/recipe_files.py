@@ -28,11 +28,17 @@ def choose_recipe(
 ) -> Recipe:
     """The named recipe, or else the default for the model's architecture. With neither, the one for `dark`."""
     if recipe is None:
-        recipe = find_model(model or "dark").architecture + ("-scratch" if from_scratch else "")
+        recipe = _default_recipe(model or "dark") + ("-scratch" if from_scratch else "")
     chosen = load_recipe(recipe)
     model = os.fspath(model or chosen.model)
     find_model(model)
     return chosen.changed(model=model, from_scratch=from_scratch or chosen.from_scratch)
+
+
+def _default_recipe(model: str | os.PathLike[str]) -> str:
+    """A paper's network has a recipe of its own name. The others share that of their task."""
+    record = find_model(model)
+    return record.architecture if record.architecture in recipe_names() else record.task
 
 
 def with_settings(recipe: Recipe, settings: list[str]) -> Recipe:

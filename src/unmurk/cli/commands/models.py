@@ -7,6 +7,8 @@ import click
 from unmurk.cli.options import flag
 from unmurk.engine.models import SHIPPED, find_model
 
+_PICTURES = {"dark": "dark", "haze": "hazy", "noise": "noisy"}
+
 
 @click.command()
 @click.argument("models", nargs=-1, metavar="[NAME|DIR]...")
@@ -17,7 +19,7 @@ def command(models: tuple[str, ...], as_json: bool) -> None:
         if as_json:
             click.echo(json.dumps({"name": record.name, **json.loads(record.manifest())}))
             continue
-        click.echo(f"{record.name}: for {'dark' if record.task == 'dark' else 'hazy'} pictures")
+        click.echo(f"{record.name}: for {_PICTURES[record.task]} pictures")
         for key in ("summary", "source", "data", "terms"):
             if text := getattr(record.about, key):
                 click.echo(f"  {key:8} {text}")

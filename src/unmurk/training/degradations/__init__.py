@@ -6,18 +6,25 @@ gets its own random settings, drawn from torch's generator.
 
 from unmurk.training.degradations.darkness import darken
 from unmurk.training.degradations.depth import invent_depth
+from unmurk.training.degradations.exposure import shade, underexpose
 from unmurk.training.degradations.fog import add_fog
 from unmurk.training.degradations.gloom import add_gloom
 from unmurk.training.degradations.haze import add_haze, add_plain_haze, add_thick_haze
+from unmurk.training.degradations.mist import add_mist
 from unmurk.training.degradations.night import nightfall
+from unmurk.training.degradations.noise import add_noise
 
 __all__ = [
     "add_fog",
     "add_gloom",
     "add_haze",
+    "add_mist",
+    "add_noise",
     "add_plain_haze",
     "add_thick_haze",
     "darken",
     "invent_depth",
     "nightfall",
+    "shade",
+    "underexpose",
 ]

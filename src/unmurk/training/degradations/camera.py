@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from unmurk.training.degradations.draws import blotches, chance, uniform
+from unmurk.training.degradations.draws import between, blotches, chance, uniform
 
 
 def grain(batch: Tensor) -> Tensor:
@@ -36,7 +36,10 @@ def store(pictures: Tensor, jpeg_chance: float = 0.7) -> Tensor:
     for picture in stored:
         if torch.rand(()) < jpeg_chance:
             file = io.BytesIO()
-            Image.fromarray(picture.permute(1, 2, 0).numpy()).save(file, "JPEG", quality=int(torch.randint(60, 99, ())))
+            # Cameras write high qualities, often with full colour resolution. The web brings the low ones.
+            quality = round(99 - 44 * between(0, 1) ** 2)
+            colour = "4:2:0" if quality < 85 else ("4:4:4", "4:2:2", "4:2:0")[int(between(0, 3))]
+            Image.fromarray(picture.permute(1, 2, 0).numpy()).save(file, "JPEG", quality=quality, subsampling=colour)
             picture.copy_(torch.from_numpy(np.array(Image.open(file))).permute(2, 0, 1))
     return stored.to(pictures.device) / 255
 

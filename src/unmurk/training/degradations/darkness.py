@@ -5,8 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from unmurk.training.degradations.camera import add_sensor_noise, press_shadows, store
-from unmurk.training.degradations.colour import blueward, from_black, gain_to, lifted, to_linear, to_srgb
+from unmurk.training.degradations.colour import blueward, gain_to, lifted, to_linear, to_srgb
 from unmurk.training.degradations.draws import blotches, chance, smooth_field, uniform
+from unmurk.training.degradations.editing import opened, with_true_black
 from unmurk.training.degradations.filters import glow, guided
 
 USUAL_MEAN = 0.48
@@ -17,7 +18,7 @@ def darken(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     kind = uniform(clean, 0, 1)
     backlit, night = (kind < 0.2).float(), (kind > 0.6).float()
     # Nothing in a dark picture tells how bright its photo was, so a model could only learn that by heart.
-    clean = lifted(_with_true_black(clean), (gain_to(USUAL_MEAN - 0.12 * night, clean) ** 0.8).clamp(0.7, 2))
+    clean = lifted(with_true_black(clean), (gain_to(USUAL_MEAN - 0.12 * night, clean) ** 0.8).clamp(0.7, 2))
     value = clean.amax(1, keepdim=True)
     brightness = guided(value, value).clamp(0, 1)
 
@@ -34,12 +35,8 @@ def darken(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
 
     flare = (0.4 + 0.6 * night) * chance(clean, 0.5) * uniform(clean, 0, 0.2) ** 2 * torch.exp2(-stops)
     captured = scene * (_headroom(clean) * torch.exp2(-stops * (1 - lit))) + lamplight + flare
-    return store(press_shadows(to_srgb(add_sensor_noise(captured)))), to_srgb(scene + 1.5 * lamplight)
-
-
-def _with_true_black(photos: Tensor) -> Tensor:
-    darkest = F.avg_pool2d(photos.mean(1, keepdim=True), 4, ceil_mode=True).amin((2, 3), keepdim=True)
-    return from_black(photos, darkest.clamp(max=0.1))
+    target = opened(to_srgb(scene + 1.5 * lamplight), 0.36 - 0.14 * night, 2.5)
+    return store(press_shadows(to_srgb(add_sensor_noise(captured)))), target
 
 
 def _bright_areas(brightness: Tensor) -> Tensor:

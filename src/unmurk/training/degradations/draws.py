@@ -16,6 +16,15 @@ def chance(batch: Tensor, probability: float) -> Tensor:
     return (uniform(batch, 0, 1) < probability).float()
 
 
+def between(low: float, high: float) -> float:
+    """One number for the whole batch."""
+    return low + (high - low) * float(torch.rand(()))
+
+
+def happens(probability: float) -> bool:
+    return between(0, 1) < probability
+
+
 def smooth_field(batch: Tensor, cells: int, channels: int = 1) -> Tensor:
     """Noise of about unit variance that changes `cells` times across the picture."""
     knots = torch.randn(len(batch), channels, cells, cells, device=batch.device)

@@ -1,5 +1,6 @@
-"""Blurs. They work at a quarter of the size, which is all the detail that light and haze have."""
+"""Blurs. The wide ones work at a quarter of the size, which is all the detail that light and haze have."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -15,6 +16,14 @@ def _quartered(planes: Tensor) -> Tensor:
 def _box(planes: Tensor, radius: int) -> Tensor:
     planes = F.avg_pool2d(planes, (1, 2 * radius + 1), 1, (0, radius), count_include_pad=False)
     return F.avg_pool2d(planes, (2 * radius + 1, 1), 1, (radius, 0), count_include_pad=False)
+
+
+def blurred(planes: Tensor, sigma: float) -> Tensor:
+    radius, channels = min(int(2.5 * sigma) + 1, min(planes.shape[2:]) - 1), planes.shape[1]
+    taps = torch.exp(-0.5 * (torch.arange(-radius, radius + 1) / sigma) ** 2)
+    taps = (taps / taps.sum()).expand(channels, 1, -1)
+    planes = F.conv2d(F.pad(planes, (radius,) * 4, "reflect"), taps[:, :, None], groups=channels)
+    return F.conv2d(planes, taps[..., None], groups=channels)
 
 
 def glow(planes: Tensor) -> Tensor:

@@ -1,14 +1,14 @@
 """Night scenes that must stay night: lit things on a black ground."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from unmurk.training.degradations.camera import add_sensor_noise, store
-from unmurk.training.degradations.colour import blueward, from_black, lifted, power, to_linear, to_srgb
+from unmurk.training.degradations.colour import blueward, from_black, power, to_linear, to_srgb
 from unmurk.training.degradations.darkness import lamps
 from unmurk.training.degradations.draws import chance, smooth_field, uniform
-from unmurk.training.degradations.filters import guided, stretched
+from unmurk.training.degradations.editing import as_edited
+from unmurk.training.degradations.filters import guided
 
 
 def nightfall(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
@@ -24,10 +24,21 @@ def nightfall(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     # A camera that exposes for the lamps leaves even the lit ground dim.
     has_lamps = chance(clean, 0.7)
     scene = scene * torch.exp2(-has_lamps * chance(clean, 0.5) * uniform(clean, 0, 3.5))
-    linear = torch.lerp(scene, sky_glow.expand_as(scene), sky) + lamps(clean) * has_lamps
+    # A few views are of the sky alone, with its stars or a moon.
+    heavens = chance(clean, 0.1)
+    linear = torch.lerp(scene + lamps(clean) * has_lamps, sky_glow + _moon_and_stars(clean), heavens)
+    linear = torch.lerp(linear, sky_glow + lamps(clean) * has_lamps, sky * (1 - heavens))
     crushed = uniform(clean, 0, 0.025) * chance(clean, 0.6)
     noisy, noiseless = (from_black(to_srgb(x), crushed) for x in (add_sensor_noise(linear), linear))
-    return store(noisy), _edited(noiseless)
+    return store(noisy), as_edited(noiseless)
+
+
+def _moon_and_stars(clean: Tensor) -> Tensor:
+    rows, columns = (torch.linspace(0, 1, side) for side in clean.shape[2:])
+    distance = torch.hypot(rows[:, None] - uniform(clean, 0.2, 0.8), columns - uniform(clean, 0.2, 0.8))
+    moon = chance(clean, 0.4) * (distance < uniform(clean, 0.02, 0.25)) * (0.3 + 0.5 * clean.mean(1, keepdim=True))
+    stars = (torch.rand_like(clean[:, :1]) < uniform(clean, 0, 0.2) ** 2) * torch.rand_like(clean[:, :1]) ** 2
+    return moon + stars * 10 ** uniform(clean, -2.3, -0.7)
 
 
 def _light(clean: Tensor, depth: Tensor) -> Tensor:
@@ -41,13 +52,3 @@ def _light(clean: Tensor, depth: Tensor) -> Tensor:
     spot = torch.sigmoid(10 * (field - field.amax((2, 3), keepdim=True) + uniform(clean, 0.4, 1.4)))
     stops_below = (1 - torch.lerp(lit, spot, lone)) * (uniform(clean, 2, 7.5) + 3 * lone)
     return torch.exp2(uniform(clean, -2, 1.5) + lone - stops_below)
-
-
-def _edited(shot: Tensor) -> Tensor:
-    """Raise the lit parts towards a normal level, but by little where they are bright, and hold the blackest down."""
-    levels = F.avg_pool2d(shot.amax(1, keepdim=True), 8, ceil_mode=True)
-    darkest, lit = (levels.flatten(1).quantile(share, 1).view(-1, 1, 1, 1) for share in (0.05, 0.92))
-    gain = (2.4 * (1 - lit) / (lit + 0.01)).clamp(3.2, 7)
-    surroundings = stretched(F.avg_pool2d(levels, 5, 1, 2, count_include_pad=False), shot)
-    gain = power(gain, 1 - 0.7 * surroundings)
-    return lifted(from_black(shot, 0.6 * darkest), gain)

@@ -1,0 +1,42 @@
+"""Tell the denoiser how much noise there is: what the meter reads in the pixels, times the gain of the curves.
+
+The reading is taken from the very pixels that are rendered, so a reduced preview gets the denoising that it needs.
+"""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from unmurk.engine.backend import Backend
+from unmurk.engine.constants import MOST_NOISE, NOISE_CELL, NOISE_CELLS
+from unmurk.engine.pixels import Pixels
+from unmurk.engine.plan import Stage
+from unmurk.engine.prepare import Prepared
+
+log = logging.getLogger(__name__)
+
+# In levels of 255. Below the first, noise cannot be seen and the denoiser does not run; it is fully on at the second.
+VISIBLE = (2.0, 3.0)
+
+
+def told(stage: Stage, prepared: Prepared, backend: Backend) -> Stage:
+    """A plan's denoise stage, ready to run: with a noise map, and the share of its correction to apply.
+
+    In the plan, the stage holds the curves' gain and the source's level. `networks.meter.noise_map` is this in torch.
+    """
+    assert stage.spec.measure
+    cells = prepared.sample(*map(_cell_places, prepared.shape))
+    reading = backend.run(stage.model, stage.spec.measure, cells, shape=(1, 1, 3))
+    gain, level = stage.measured[..., :1], stage.measured[..., 1:]
+    noise = reading * stage.amount * gain  # (side, side, 3)
+    largest = 255 * max(stage.amount, 1) * float(reading.max() * np.quantile(gain[::4, ::4], 0.9))
+    share = float(np.interp(largest, VISIBLE, (0, 1))) * min(3 * stage.amount, 1)
+    log.debug("noise reads %s levels, and %.1f after the curves", (255 * reading).round(2).ravel(), largest)
+    noise_map = np.sqrt(np.concatenate([noise / MOST_NOISE, level], 2).clip(0, 1))
+    return replace(stage, measured=noise_map, amount=share)
+
+
+def _cell_places(size: int) -> Pixels:
+    starts = (2 * np.arange(NOISE_CELLS) + 1) * max(size - NOISE_CELL, 0) // (2 * NOISE_CELLS)
+    return (starts[:, None] + np.arange(NOISE_CELL)).ravel() % size
