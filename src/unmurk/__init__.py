@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from unmurk.enhancer import Enhancer, enhance
     from unmurk.live import LiveEnhancer
     from unmurk.settings import Settings
+    from unmurk.streams.restore import enhance_frames as enhance_frames  # Not in __all__: it needs the video extra.
 
 __all__ = [
     "Amounts",
@@ -41,6 +42,7 @@ _HOMES = {
     "Plan": "engine.plan",
     "Settings": "settings",
     "enhance": "enhancer",
+    "enhance_frames": "streams.restore",
 }
 
 

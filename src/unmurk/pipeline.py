@@ -71,19 +71,31 @@ class Planner:
         return self._cameras[frame.camera].look(frame.reduced(THUMBNAIL_SIDE), frame.seconds)
 
 
+def main_task(tasks: Counter[str]) -> str:
+    """What most of the frames that needed help were treated as."""
+    return next((task for task, _ in tasks.most_common() if task != "fine"), "fine")
+
+
 def restore_frames(
-    source: Iterable[Any], sink: Sink, enhancer: Enhancer, progress: Callable[[int], None] | None = None
+    source: Iterable[Any],
+    sink: Sink,
+    enhancer: Enhancer,
+    progress: Callable[[int], None] | None = None,
+    *,
+    is_live: bool = False,
 ) -> Counter[str]:
     """This thread reads and plans, a pool restores, and one more thread writes.
 
     Args:
         progress: called with the number of frames read so far. It may raise to cancel.
+        is_live: take a frame only when a core is free for it, since one that waits here cannot be dropped.
 
     Returns:
         How many frames were treated as each task.
     """
     # Whole frames run side by side, one on each core, which wastes less than sharing out each frame.
     workers, enhancer = min(enhancer.threads, MAX_WORKERS), enhancer.replace(threads=1)
+    backlog = workers - 1 if is_live else workers + QUEUED_FRAMES
     planner, tasks = Planner(enhancer), Counter[str]()
 
     def render(frame: Frame, plan: Look) -> Any:
@@ -102,7 +114,7 @@ def restore_frames(
                     progress(tasks.total())
             else:
                 others.append(writer.submit(sink.write, item))
-            for queue, limit in ((frames, workers + QUEUED_FRAMES), (others, QUEUED_ITEMS)):
+            for queue, limit in ((frames, backlog), (others, QUEUED_ITEMS)):
                 if len(queue) > limit:
                     queue.popleft().result()
         for written in (*frames, *others):

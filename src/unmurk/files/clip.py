@@ -15,7 +15,7 @@ from unmurk.media.video.frames import OutgrownError
 from unmurk.media.video.inventory import left_out
 from unmurk.media.video.source import Clip
 from unmurk.media.video.writer import NotCopiedError, copy_clip, write_clip
-from unmurk.pipeline import Planner, restore_frames
+from unmurk.pipeline import Planner, main_task, restore_frames
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def _encode(
         items = clip.items(reader, bt709=compatible)
         tasks = restore_frames(items, writer, enhancer, lambda done: progress(done, total and max(total, done)))
     progress(tasks.total(), tasks.total())
-    task = next((task for task, _ in tasks.most_common() if task != "fine"), "fine")
+    task = main_task(tasks)
     return Restored(task, task != "fine" and enhancer.settings.strength > 0, (*reader.notes, *writer.notes))
 
 

@@ -1,7 +1,7 @@
 """The containers that clips come in, and what each can hold. This loads no decoder, so that runs can be planned."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 CODECS = ("h264", "hevc", "av1", "vp9", "prores", "ffv1")
 
@@ -16,6 +16,7 @@ class Container:
         sound: the encoder for sound that cannot be copied.
         options: for the muxer.
         holds: the only codecs that are copied into it, where the muxer takes more than players can read.
+        is_streamed: whether it is written in one pass, and plays as far as it has been written.
     """
 
     muxer: str
@@ -23,6 +24,7 @@ class Container:
     sound: str = "aac"
     options: Mapping[str, str] = field(default_factory=dict)
     holds: frozenset[str] | None = None
+    is_streamed: bool = False
 
     @property
     def has_boxes(self) -> bool:
@@ -52,6 +54,8 @@ M2TS = Container(  # Blu-ray's and AVCHD's kind of transport stream.
     holds=_ANY_TS | {"pcm_bluray", "hdmv_pgs_subtitle"},
 )
 
+RTSP = Container("rtsp", ("h264", "hevc"), options={"rtsp_transport": "tcp", "timeout": "10000000"}, holds=frozenset())
+
 CONTAINERS = {
     ".mp4": MP4,
     ".m4v": MP4,
@@ -79,6 +83,7 @@ DEMUXERS = {
     "mxf": ".mxf",
     "dv": ".dv",
     "dhav": ".dav",
+    "nut": ".nut",
     "ivf": ".ivf",
     "yuv4mpegpipe": ".y4m",
     "h264": ".h264 .264",
@@ -87,6 +92,18 @@ DEMUXERS = {
     "m4v": "",
 }
 CLIP_SUFFIXES = frozenset(CONTAINERS).union(*map(str.split, DEMUXERS.values()))
+
+
+def streamed(container: Container) -> Container:
+    """The form of a container that is sent on at once, and needs no ending."""
+    options = {"flush_packets": "1", "max_interleave_delta": "50000"}
+    if container.has_boxes:
+        options |= {"movflags": "+delay_moov+default_base_moof", "frag_duration": "500000"}
+    elif container.is_matroska:
+        options["cluster_time_limit"] = "0"
+    elif container.muxer == "flv":
+        options["flvflags"] = "no_duration_filesize"
+    return replace(container, options={**container.options, **options}, is_streamed=True)
 
 
 def clip_suffix(suffix: str, codec: str | None) -> str:

@@ -2,7 +2,9 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -17,7 +19,8 @@ from unmurk.batch.report import Reporter
 from unmurk.batch.runner import Runner
 from unmurk.batch.selection import Selection
 from unmurk.batch.storage import locate
-from unmurk.cli import options
+from unmurk.batch.watch import arrivals
+from unmurk.cli import options, streams
 from unmurk.cli.options import flag
 from unmurk.cli.presets import preset_option
 from unmurk.engine.cores import usable_cores
@@ -27,7 +30,6 @@ from unmurk.files.names import RESULT_TAG
 from unmurk.settings import CONTROLS, Settings
 
 SAMPLE = Path(unmurk.__file__).with_name("sample.jpg")
-INTERRUPTED = 130
 
 _ADDRESS = click.Path(readable=False)  # A path or a URL, as typed. The type gives the shell's completion of files.
 
@@ -42,6 +44,8 @@ _ADDRESS = click.Path(readable=False)  # A path or a URL, as typed. The type giv
 @option("--exclude", multiple=True, metavar="GLOB", help="Leave out the files or folders that match. May be repeated.")
 @flag("--copy-others", help="Copy into -o the files that are not restored, such as labels.")
 @preset_option(*CONTROLS, *FILE_CONTROLS, "compare", "include", "exclude", "copy_others", "threads")
+@flag("--watch", help="Keep running, and restore files as they finish arriving.")
+@option("--segment", type=click.IntRange(1), metavar="SECONDS", help="Write a clip or stream in files of this length.")
 @flag("--overwrite", help="Redo every output, and replace other files in the way. Never an input.")
 @option("--threads", type=click.IntRange(1), metavar="N", help="Use at most this many cores. Default: all.")
 @option("--ray", metavar="ADDRESS|local", help="Run on this Ray cluster, or start one.")
@@ -54,6 +58,8 @@ def command(
     include: tuple[str, ...],
     exclude: tuple[str, ...],
     copy_others: bool,
+    watch: bool,
+    segment: int | None,
     overwrite: bool,
     threads: int | None,
     ray: str | None,
@@ -61,7 +67,7 @@ def command(
     sample: bool,
     **controls: Any,
 ) -> None:
-    """Restore dark or hazy pictures and clips, given as files, folders or s3:// URLs.
+    """Restore dark or hazy pictures and clips, given as files, folders, s3:// URLs, a stream, a camera or a pipe (-).
 
     A fine one keeps its pixels, and no input is ever overwritten. A rerun does only what is missing or outdated.
     """
@@ -73,10 +79,16 @@ def command(
         raise UsageError("name a picture, a clip or a folder", "or try unmurk enhance --sample")
     settings = Settings(**{name: controls[name] for name in CONTROLS})
     file_options = FileOptions(**{name: controls[name] for name in FILE_CONTROLS})
+    if streams.is_streamed(inputs, output, segment):
+        streams.refuse(compare=compare, include=include, exclude=exclude, copy_others=copy_others, ray=ray, watch=watch)
+        sys.exit(streams.run(inputs, output, settings, file_options, segment, overwrite, threads, json_lines))
+    if watch and ray:
+        raise UsageError("--watch does not work with --ray")
     # The planner refuses wrong models and masks. A cluster's GPUs need not be on this machine.
     if settings.device == "cuda" and not ray:
         unmurk.Enhancer.from_settings(settings)
-    planner = Planner(
+    plan = partial(
+        Planner,
         inputs,
         output,
         settings,
@@ -86,7 +98,7 @@ def command(
         selection=Selection(include, exclude),
         copy_others=copy_others,
     )
-    sys.exit(_run(planner, settings, file_options, threads, ray, json_lines))
+    sys.exit(_run(plan, settings, file_options, threads, ray, json_lines, watch))
 
 
 def _sample_output(output: str | None) -> str:
@@ -96,21 +108,27 @@ def _sample_output(output: str | None) -> str:
 
 
 def _run(
-    planner: Planner,
+    plan: Callable[[], Planner],
     settings: Settings,
     file_options: FileOptions,
     threads: int | None,
     ray: str | None,
     json_lines: bool,
+    watch: bool,
 ) -> int:
     """Run the plan, report on it, and return the exit status."""
+    planner = plan()
     signal.signal(signal.SIGINT, _interrupt)
     device = "cuda" if settings.device == "cuda" else "cpu"
     reporter = Reporter(json_lines, device)
     try:
         with ExitStack() as display:
             # One picture is done sooner than Rich is imported, and JSON on the terminal would tear the bars.
-            if sys.stderr.isatty() and not planner.is_one_picture and not (json_lines and sys.stdout.isatty()):
+            if (
+                sys.stderr.isatty()
+                and not (planner.is_one_picture or watch)
+                and not (json_lines and sys.stdout.isatty())
+            ):
                 from unmurk.batch.progress import BarReporter
 
                 reporter = BarReporter(json_lines, device, planner.count)
@@ -118,7 +136,9 @@ def _run(
             jobs = jobs_among(planner, reporter)
             if ray is None:
                 cores = min(threads or usable_cores(), usable_cores())
-                Runner(settings, file_options, cores, reporter.clip_progress).run(jobs, reporter)
+                runner = Runner(settings, file_options, cores, reporter.clip_progress)
+                for batch in arrivals(plan, reporter) if watch else [jobs]:
+                    runner.run(batch, reporter)
             else:
                 from unmurk.batch.cluster import run_on_cluster
 
@@ -126,7 +146,7 @@ def _run(
     except KeyboardInterrupt:
         done = f" {reporter.summary()}" if reporter.counts else ""
         click.echo(f"Interrupted.{done} Run the same command again to finish.", err=True)
-        return INTERRUPTED
+        return streams.INTERRUPTED
     click.echo(reporter.summary(), err=True)
     return 1 if reporter.counts[Status.FAILED] else 0
 

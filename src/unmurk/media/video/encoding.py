@@ -80,6 +80,16 @@ def choose_encoding(
     return Encoding(_ENCODERS[codec], pixel_format, size, colour, options, tuple(notes))
 
 
+def without_delay(encoding: Encoding, rate: Fraction) -> Encoding:
+    """The same for a live source: no frame is held back, and a viewer can join every two seconds."""
+    options = {
+        "libx264": {"tune": "zerolatency", "thread_type": "slice"},
+        "libx265": {"tune": "zerolatency"},
+        "libvpx-vp9": {"lag-in-frames": "0"},
+    }.get(encoding.encoder, {})
+    return replace(encoding, options=encoding.options | options | {"g": str(min(max(round(2 * rate), 1), 120))})
+
+
 def _supports(codec: str, pixel_format: str) -> bool:
     return any(known.name == pixel_format for known in av.Codec(_ENCODERS[codec], "w").video_formats or ())
 

@@ -48,7 +48,7 @@ class ClipFrame(Frame):
 
     def encodable(self, restored: np.ndarray | None, encoding: Encoding) -> av.VideoFrame:
         """These pixels, or the frame's own, in the encoder's format. The frame is used up."""
-        if any(side > room for side, room in zip(self.size, self.track.size, strict=True)):
+        if self.track.can_grow and any(side > room for side, room in zip(self.size, self.track.size, strict=True)):
             raise OutgrownError
         frame = self._frame
         frame.pict_type = PictureType.NONE  # Or the encoder would repeat the source's choices.

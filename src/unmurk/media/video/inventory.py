@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from unmurk.media import contents
+from unmurk.media.containers import Container
 from unmurk.media.contents import Contents, Part, label
 from unmurk.media.metadata import xmp
 from unmurk.media.video import matroska, mp4
-from unmurk.media.video.source import Clip
+from unmurk.media.video.source import Clip, Recording
 from unmurk.media.video.track import VideoTrack
 
 # Tags about the making of the old file, and about how its video was encoded.
@@ -77,6 +79,17 @@ def left_out(source: Clip, result: Clip) -> list[str]:
     if source.main.colour.is_hdr and not result.main.colour.is_hdr:  # That has its own note.
         before = {part for part in before if "HDR" not in part.name and part.name != _DOLBY}
     return contents.left_out(before, set(_contents(result)))
+
+
+def not_streamed(source: Recording, container: Container, path: Path | None) -> list[str]:
+    """The same for a result that cannot be read back. It names all but what is known to be written."""
+    kept = {"", "pixel aspect", "chroma location", "interlacing", "closed captions", _MASTERING, _LIGHT}
+    kept |= {"rotation"} if container.has_boxes or container.is_matroska else set()
+    parts = [
+        *_track_contents(source.main),
+        *(_box_contents(mp4.read(path)) if path and source.demuxer == "mov" else ()),
+    ]
+    return contents.left_out({part for part in parts if part.name not in kept}, set())
 
 
 def _contents(clip: Clip) -> Iterator[Part]:

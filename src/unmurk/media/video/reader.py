@@ -23,7 +23,7 @@ BROADCASTS = ("mpegts", "mpeg", "flv", "dhav")  # Their clocks were running befo
 THUMBNAIL = Disposition.attached_pic | Disposition.timed_thumbnails
 
 # FFmpeg picks a demuxer by content, and some of them, such as those for playlists, open other files and URLs.
-_OPENING = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
+OPENING = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
 _SALVAGE = "--salvage keeps what decodes"
 
 
@@ -53,7 +53,7 @@ def open_reader(path: Path, *, salvage: bool, threads: int | None = None) -> Ite
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             size, is_cut = len(data), integrity.is_cut_short(data)
             try:
-                container = av.open(file, "r", container_options=_OPENING, **ANY_TEXT)
+                container = av.open(file, "r", container_options=OPENING, **ANY_TEXT)
             except (av.FFmpegError, OSError) as error:  # A damaged header may ask for a seek that the file refuses.
                 if is_cut:
                     raise UnmurkError(f"the clip is cut off at byte {size:,}", "its index is missing") from error
@@ -96,11 +96,20 @@ class Reader:
         return self._is_cut or self._faults > 0
 
     @property
+    def skipped(self) -> int:
+        """How many frames were passed over in wait for a key frame."""
+        return sum(decoder.skipped for decoder in self._decoders.values())
+
+    def skip_to_key_frame(self) -> None:
+        for decoder in self._decoders.values():
+            decoder.has_key = False
+
+    @property
     def notes(self) -> list[str]:
         """What was found on the way, once the pass has ended."""
         notes = []
-        if skipped := sum(decoder.skipped for decoder in self._decoders.values()):
-            notes.append(f"{skipped} frames before a first key frame cannot be decoded, and were left out")
+        if self.skipped:
+            notes.append(f"{self.skipped} frames before a first key frame cannot be decoded, and were left out")
         if self.timeline.jumps:
             notes.append(f"the clock jumps at {_places(self.timeline.jumps)}, where the parts were joined end to end")
         if self._faults:
@@ -203,7 +212,7 @@ class _Decoder:
         # a sound recording that starts between two closed groups of frames.
         if self._context.name != "h264":
             self._context.options["err_detect"] = "explode"
-        self._has_key, self._jumps, self._since_break = False, 0, 0
+        self.has_key, self._jumps, self._since_break = False, 0, 0
         self._frame_ticks = max(round(1 / (frame_rate(stream) * stream.time_base)), 1)
         self._last: int | None = None
         self._next = 0
@@ -217,10 +226,10 @@ class _Decoder:
             if self._jumps < self._reader.timeline.jumps and 0 < self._since_break <= 4:
                 yield from self.decode(None)
                 self._context.flush_buffers()
-                self._has_key = False
+                self.has_key = False
             self._jumps = self._reader.timeline.jumps
-            self._has_key |= packet.is_keyframe
-            if not self._has_key:
+            self.has_key |= packet.is_keyframe
+            if not self.has_key:
                 self.skipped += not packet.is_discard
                 return
         try:

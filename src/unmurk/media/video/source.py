@@ -22,7 +22,20 @@ class ClipInfo:
     seconds: float
 
 
-class Clip:
+class Recording:
+    """What a writer must know of its source. A subclass fills in `tracks`, by the stream's index."""
+
+    def __init__(self, reader: Reader, threads: int) -> None:
+        container = reader.container
+        self.demuxer, self.tags, self.chapters = reader.demuxer, dict(container.metadata), container.chapters()
+        self.threads, self.tracks = threads, dict[int, VideoTrack]()
+
+    @property
+    def main(self) -> VideoTrack:
+        return self.tracks[min(self.tracks)]
+
+
+class Clip(Recording):
     """A clip, described by its header and each camera's first frame. It may be read any number of times.
 
     Args:
@@ -34,12 +47,11 @@ class Clip:
     """
 
     def __init__(self, path: Path, *, salvage: bool = False, threads: int = 1) -> None:
-        self.path, self.salvage, self.threads = path, salvage, threads
+        self.path, self.salvage = path, salvage
         self._news_seconds = -1.0  # When the last new kind of side data turned up after the first frames.
-        self.tracks: dict[int, VideoTrack] = {}  # By the stream's index.
         with open_reader(path, salvage=salvage) as reader:
+            super().__init__(reader, threads)
             container = reader.container
-            self.demuxer, self.tags, self.chapters = reader.demuxer, dict(container.metadata), container.chapters()
             self.stream_tags = [dict(stream.metadata) for stream in container.streams]
             self.seconds = max(container.duration or 0, 0) / av.time_base
             waiting = {stream.index for stream in reader.cameras}
@@ -51,7 +63,6 @@ class Clip:
                         break
         if not self.tracks:
             raise UnmurkError("the clip is damaged at 0:00.00", "no frame of it can be decoded")
-        self.main = self.tracks[min(self.tracks)]
 
     @property
     def info(self) -> ClipInfo:

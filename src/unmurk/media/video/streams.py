@@ -31,6 +31,8 @@ def can_copy(stream: Any, container: Container) -> bool:
     if container.holds is not None:
         if codec_name(stream) not in container.holds:
             return False
+    elif container.is_streamed and codec_name(stream) == "aac" and not stream.codec_context.extradata:
+        return False  # Its header would have to be filled in afterwards.
     elif stream.type == "data" and stream.name != "bin_data":
         return False  # MP4 would take the packets, but not what describes them.
     try:

@@ -41,6 +41,7 @@ class VideoTrack:
         self.rate, self.time_base, self.stated_frames = frame_rate(stream), frame.time_base, stream.frames
         self.has_even_rate = abs((stream.average_rate or self.rate) / (stream.base_rate or self.rate) - 1) <= 0.01
         self.size = frame.width, frame.height  # `Clip.find_sizes` makes room for later frames that are larger.
+        self.can_grow = True  # False where there is no second pass, and larger frames are reduced.
         self.colour, self.bits, self.pixel_format = Colour.of(frame), depth(frame), frame.format
         self.pixel_aspect = stream.sample_aspect_ratio or None
         self.field_order = stream.codec_context.field_order if frame.interlaced_frame else None

@@ -21,7 +21,7 @@ from unmurk.media.video.encoding import Encoding
 from unmurk.media.video.frames import ClipFrame
 from unmurk.media.video.inventory import STALE_TAGS
 from unmurk.media.video.reader import BROADCASTS, THUMBNAIL, Reader
-from unmurk.media.video.source import Clip
+from unmurk.media.video.source import Clip, Recording
 from unmurk.media.video.streams import ConvertedSound, Copied, EncodedVideo, NotCopiedError, can_copy, codec_name
 from unmurk.media.video.timeline import shift
 
@@ -66,31 +66,37 @@ def copy_clip(
 
 @contextmanager
 def write_clip(
-    path: Path,
+    target: Path | str,
     container: Container,
-    clip: Clip,
+    clip: Recording,
     reader: Reader,
     encodings: Mapping[int, Encoding],
     *,
     strip: bool,
     compatible: bool = False,
 ) -> Iterator["Writer"]:
-    """A sink for the reader's items. A track without an encoding has its packets copied like the other streams'."""
+    """A sink for the reader's items. A track without an encoding has its packets copied like the other streams'.
+
+    Args:
+        target: a file, or FFmpeg's name for a pipe or a stream.
+    """
     sounds = reader.container.streams.audio
     if container is M2TS and any(can_copy(sound, TS) and not can_copy(sound, M2TS) for sound in sounds):
         container = TS  # Many recorders give the suffix to plain transport streams, whose sound Blu-ray lacks.
     tags, options = _tags(clip.tags, strip=strip), dict(container.options)
     if container.has_boxes:
+        options.setdefault("movflags", "+faststart")
         # Phones' own keys, such as Apple's for the place, fit only in the form that has no list of known keys.
-        options["movflags"] = "+faststart+use_metadata_tags" if any("." in key for key in tags) else "+faststart"
-    output = av.open(f"file:{path}", "w", container.muxer, container_options=options, **ANY_TEXT)
+        options["movflags"] += "+use_metadata_tags" * any("." in key for key in tags)
+    address = f"file:{target}" if isinstance(target, Path) else target
+    output = av.open(address, "w", container.muxer, container_options=options, **ANY_TEXT)
     try:
         output.metadata.update(tags)
         writer = Writer(output, container, clip, reader, encodings, strip=strip, compatible=compatible)
         yield writer
-        writer.finish(path)
+        writer.finish(Path(target))
     except av.FFmpegError as error:
-        raise WriteError("the clip could not be written", error.strerror or "") from error
+        raise WriteError("the clip could not be written", error.strerror or "") from None  # Its text holds the URL.
     finally:
         with suppress(av.FFmpegError):
             output.close()
@@ -125,7 +131,7 @@ class Writer:
         self,
         output: OutputContainer,
         container: Container,
-        clip: Clip,
+        clip: Recording,
         reader: Reader,
         encodings: Mapping[int, Encoding],
         *,
@@ -137,7 +143,7 @@ class Writer:
         self._encodings, self._strip, self._compatible = encodings, strip, compatible
         # A broadcast's clock, which may stand at many hours, means nothing elsewhere. AVI has no clock at all.
         restarts = container.muxer == "avi" or (reader.demuxer in BROADCASTS and container.muxer != reader.demuxer)
-        self._shift = -reader.start if restarts else Fraction(0)
+        self.shift = -reader.start if restarts else Fraction(0)  # Is added to the source's times.
         self._streams: dict[int, Any] = {}  # By the source's index.
         self._last_dts: dict[int, int] = {}
         for source in reader.container.streams:
@@ -164,7 +170,7 @@ class Writer:
     def write(self, item: Any) -> None:
         index, content = item if isinstance(item, tuple) else (item.stream.index, item)
         if index in self._streams:
-            shift(content, self._shift)
+            shift(content, self.shift)
             self._mux(index, content)
 
     def finish(self, path: Path) -> None:
@@ -227,6 +233,8 @@ class Writer:
     def _make_room_for_extras(self) -> Callable[[Path], None]:
         """Pad the header, and return the function that fills the padding with what FFmpeg does not carry."""
         clip, sources = self._clip, self._reader.container.streams
+        if not isinstance(clip, Clip):
+            return lambda path: None
         if self._container.has_boxes and clip.demuxer == "mov":
             ids = {added.stream.id: sources[index].id for index, added in self._streams.items()}
             is_hdr = not (self._compatible and clip.main.colour.is_hdr)
@@ -252,7 +260,7 @@ def _empty_start(first: Any) -> av.Packet:
     return packet
 
 
-def _is_rebuilt(stream: Any, clip: Clip) -> bool:
+def _is_rebuilt(stream: Any, clip: Recording) -> bool:
     """QuickTime's tracks for timecode and chapters, which FFmpeg turns into a tag and chapters, and back."""
     handler = stream.metadata.get("handler_name", "")
     is_chapters = stream.name == "bin_data" and bool(clip.chapters) and "GoPro" not in handler

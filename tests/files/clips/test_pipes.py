@@ -1,0 +1,111 @@
+"""Pipes, segments and numbered frames, through the command, and the library's iterator."""
+
+import io
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import unmurk
+from unmurk.media.video import preview_frame
+from unmurk.streams.addresses import shown
+
+COMMAND = [sys.executable, "-m", "unmurk", "enhance", "--fast"]
+
+
+def piped(*arguments, input=b""):
+    return subprocess.run([*COMMAND, *map(str, arguments)], input=input, capture_output=True, check=False)
+
+
+def test_a_picture_passes_through_a_pipe(dark):
+    source = io.BytesIO()
+    Image.fromarray(dark).save(source, "PNG")
+    result = Image.open(io.BytesIO(piped("-", input=source.getvalue()).stdout))
+    assert result.format == "PNG"
+    assert np.array_equal(result, unmurk.enhance(dark, fast=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "format"),
+    [("a.nut", "-c:v rawvideo -c:a pcm_s16le", "same"), ("a.ts", "-c:v libx264 -c:a aac", "mp4"), ("a.mp4", "", "ts")],
+)
+def test_a_piped_clip_loses_no_frame_and_no_sound(tmp_path, make_clip, times, ffmpeg, decoded, name, options, format):
+    source, target = make_clip(name, options, seconds=1), tmp_path / "result"
+    done = piped("-", "-o", "-", "--format", format, input=source.read_bytes())
+    target.write_bytes(done.stdout)
+    assert b"25 frames, 0 lost" in done.stderr
+    assert np.diff(times(target)) == pytest.approx([0.04] * 24, abs=1e-3)
+    assert len(ffmpeg("-i", target, "-ar", 8000, "-f", "u8", "-")) == pytest.approx(8000, abs=600)
+    assert decoded(target).mean() > 1.5 * decoded(source).mean()
+
+
+def test_a_file_in_the_way_is_kept(tmp_path, make_clip, times):
+    source, target = make_clip("a.mkv").read_bytes(), tmp_path / "b.mp4"
+    target.write_bytes(b"mine")
+    done = piped("-", "-o", target, "--json", input=source)
+    assert (done.returncode, json.loads(done.stdout)["status"], target.read_bytes()) == (1, "failed", b"mine")
+    assert piped("-", "-o", target, "--overwrite", input=source).returncode == 0
+    assert len(times(target)) == 10
+
+
+def test_segments_hold_every_frame_once(tmp_path, make_clip, times, streams):
+    piped(make_clip("a.mp4", seconds=2.4), "-o", tmp_path / "parts", "--segment", 1)
+    parts = sorted((tmp_path / "parts").iterdir())
+    assert [(part.name, len(times(part)), len(streams(part))) for part in parts] == [
+        (f"00000{number}.mkv", frames, 2) for number, frames in ((1, 25), (2, 25), (3, 10))
+    ]
+
+
+def test_numbered_frames_and_the_iterator_agree(tmp_path, make_clip, ffmpeg):
+    ffmpeg("-i", make_clip("flat.mp4"), "-c", "copy", "-metadata:s:v", "rotate=90", source := tmp_path / "a.mp4")
+    piped(source, "-o", tmp_path / "frames" / "%03d.png")
+    paths, frames = sorted((tmp_path / "frames").iterdir()), list(unmurk.enhance_frames(source, bgr=True))
+    assert [path.name for path in paths] == [f"{number:03d}.png" for number in range(1, 11)]
+    assert [frame.seconds for frame in frames] == pytest.approx(np.arange(10) / 25)
+    for path, frame in zip(paths, frames, strict=True):
+        assert (frame.pixels.shape, frame.pixels.flags.c_contiguous) == (preview_frame(source).shape, True)
+        assert np.array_equal(Image.open(path), frame.pixels[..., ::-1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "input", "status", "words"),
+    [
+        (["-"], b"", 1, "the pipe is empty"),
+        (["-"], b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:1,\na.ts\n", 1, "not a picture"),
+        (["-", "-", "-o", "-"], b"", 2, "one input"),
+        (["-", "--compare"], b"", 2, "--compare does not work"),
+        (["-", "-o", "ftp://me:secret@127.0.0.1/a"], b"", 2, "cannot write to ftp://127.0.0.1:"),
+    ],
+)
+def test_what_cannot_work_is_explained(arguments, input, status, words):
+    done = piped(*arguments, input=input)
+    assert (done.returncode, done.stdout, words in done.stderr.decode()) == (status, b"", True)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["me:SECRET@cam/a", "me:S@SECRET@cam", "me:1/SECRET@cam", "SECRET:1#2@cam", "cam?pw=S@SECRET", "cam/pw=SECRET"],
+)
+def test_no_password_is_shown(rest):
+    assert shown(f"RTSP://{rest}") in ("rtsp://cam", "rtsp://...")
+
+
+def test_watching_restores_a_file_once_it_has_arrived(tmp_path, dark):
+    (inbox := tmp_path / "inbox").mkdir()
+    Image.fromarray(dark).save(inbox / "early.png")
+    whole = (inbox / "early.png").read_bytes()
+    with subprocess.Popen([*COMMAND, inbox, "--watch", "--json"], stdout=subprocess.PIPE) as watcher:
+        try:
+            assert json.loads(watcher.stdout.readline())["status"] == "restored"
+            (inbox / "late.png").write_bytes(whole[:500])
+            assert json.loads(watcher.stdout.readline())["status"] == "failed"  # Its sender has stalled.
+            (inbox / "late.png").write_bytes(whole)
+            assert json.loads(watcher.stdout.readline())["output"] == str(inbox / "late_unmurk.png")
+        finally:
+            watcher.send_signal(signal.SIGINT)
+        assert watcher.stdout.read() == b""
+    assert (inbox / "late_unmurk.png").read_bytes() == (inbox / "early_unmurk.png").read_bytes()
