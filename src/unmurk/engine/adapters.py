@@ -37,7 +37,7 @@ def info_of(image: Any, said: PictureInfo | None) -> PictureInfo:
     """What a picture says about itself, unless the caller has said it. A masked array's mask always counts."""
     info = said or (_pil_info(image) if is_instance(image, "PIL.Image", "Image") else PictureInfo())
     if is_instance(image, "numpy.ma", "MaskedArray") and np.ma.is_masked(image):
-        visible = ~colour_of(np.atleast_3d(image.mask)).any(2)
+        visible = ~colour_of(np.atleast_3d(image.mask)).max(2)
         if info.visible is not None and as_bools(info.visible).shape != visible.shape:
             raise UsageError("visible has another shape than the masked array", "give it the same height and width")
         return replace(info, visible=visible if info.visible is None else visible & as_bools(info.visible))

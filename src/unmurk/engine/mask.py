@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unmurk.engine.pixels import Pixels, is_instance
+from unmurk.engine.pixels import Pixels, colour_of, is_instance
 from unmurk.errors import UsageError
 
 
@@ -48,7 +48,7 @@ def as_bools(mask: Any) -> Pixels:
     if array.dtype.kind not in "biuf" or not (array.ndim == 2 or has_channels) or not array.size:
         raise UsageError(f"the mask holds {array.dtype} in the shape {array.shape}", "use numbers, height x width")
     counts = array if array.dtype == bool else (array > 0) | (array < 0)  # NaN is neither.
-    return counts[..., : 3 if counts.shape[2] >= 3 else 1].any(2) if has_channels else counts
+    return colour_of(counts).max(2) if has_channels else counts
 
 
 def _read(path: str | os.PathLike[str]) -> Pixels:

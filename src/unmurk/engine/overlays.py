@@ -88,7 +88,7 @@ def _bands(levels: Pixels, ground: float, row_height: float, tallest: float) -> 
         if not 2 <= bottom - top <= tallest:
             continue
         height = (bottom - top) * row_height
-        for left, right in runs(ink[top:bottom].any(0), gap=round(2 * height)):
+        for left, right in runs(ink[top:bottom].max(0), gap=round(2 * height)):
             strokes = np.count_nonzero(starts[top:bottom, left:right]) / (bottom - top)
             if right - left < 4 * height or strokes < max(_STROKES, 1.1 * (right - left) / max(height, 6)):
                 continue
