@@ -10,7 +10,7 @@ from unmurk import Enhancer
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.evaluation.metrics import psnr
 from unmurk.networks.folder import load_network
-from unmurk.training.loop import Diverged, train
+from unmurk.training.loop import Diverged, Run, train
 from unmurk.training.sources import find_data
 
 
@@ -62,6 +62,18 @@ def test_fine_tuning_starts_from_the_shipped_weights(model, pairs_folder, photos
     tuned = train(recipe, find_data([pairs_folder], photos=[photos_folder])).network.state_dict()
     change = max((tuned[key] - shipped).abs().max() for key, shipped in load_network(model).state_dict().items())
     assert 0 < change < 2 * recipe.learning_rate
+
+
+@pytest.mark.parametrize(
+    ("name", "inherits"),
+    [("dark", True), ("rsend", True), ("haze-tone", True), ("dark-scratch", False), ("noise-scratch", False)],
+)
+def test_terms_follow_the_weights_that_a_model_keeps(name, inherits, photos_folder, tiny):
+    recipe = tiny(name, mix=[{"kind": "unchanged"}], patch=32, validation_pictures=1)
+    run = Run(recipe, find_data(photos=[photos_folder]), None, "cpu", overwrite=False)
+    run.progress.add_row(0, 20, 0.5)
+    assert run.start.about.terms
+    assert run.about().get("terms") == (run.start.about.terms if inherits else None)
 
 
 def test_good_photos_alone_teach_dehazing(photos_folder, tiny):

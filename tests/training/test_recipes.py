@@ -58,7 +58,7 @@ def test_paths_in_a_file_start_from_its_folder(tmp_path):
         ("[losses]\nmae = 1\nbatch = 4", "losses.batch"),
         ("warm_up = 0.6\nhold = 0.6", "more than the whole run"),
         ('network = { denoiser = "false" }', "network.denoiser"),
-        ("format = 2", "recipe format 2"),
+        ("format = 3", "recipe format 3"),
     ],
 )
 def test_a_fault_is_named(tmp_path, line, message):

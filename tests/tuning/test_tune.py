@@ -2,11 +2,13 @@ import json
 import math
 import shlex
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import optuna
 import pytest
 from PIL import Image
 
+from unmurk.engine.models import find_model
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.training.recipe_files import choose_recipe
 from unmurk.training.sources import find_data
@@ -76,8 +78,10 @@ def test_a_study_of_another_job_or_format_is_refused(objective, tmp_path):
     study = study_for(objective, tmp_path)
     with pytest.raises(UsageError, match="differs in its data"):
         study_for(TrialObjective(objective.recipe, sample_of(objective.data, 4), SMALL), tmp_path)
-    study.set_user_attr("unmurk", {"format": 2})
-    with pytest.raises(UnmurkError, match="has format 2"):
+    with pytest.raises(UsageError, match="differs in its starting weights"):
+        study_for(replace(objective, start=find_model("rsend")), tmp_path)
+    study.set_user_attr("unmurk", {"format": 3})
+    with pytest.raises(UnmurkError, match="has format 3"):
         study_for(objective, tmp_path)
 
 

@@ -20,9 +20,9 @@ from unmurk.networks.parts import parts_of
 from unmurk.networks.quantise import detail_in_bytes
 
 
-def load_network(model: str | os.PathLike[str]) -> nn.Module:
+def load_network(model: str | os.PathLike[str] | ModelRecord) -> nn.Module:
     """The torch module of a shipped model or a model folder, on the CPU and in evaluation mode."""
-    record = find_model(model)
+    record = model if isinstance(model, ModelRecord) else find_model(model)
     network = build_network(record.architecture, **record.config)
     try:
         network.load_state_dict(safetensors.torch.load_file(record.folder / WEIGHTS))

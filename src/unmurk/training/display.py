@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from rich import progress as bars
+from rich import progress as widgets
 from rich.console import Console
 
 from unmurk.training.loop import Run
-from unmurk.training.progress import Progress, Row
+from unmurk.training.progress import Row, TrainingProgress
 from unmurk.training.recipe import Recipe
 from unmurk.training.sources import TrainingData
 
@@ -17,11 +17,16 @@ def train_with_display(recipe: Recipe, data: TrainingData, output: Path, device:
     console.quiet = not run.accelerator.is_main_process
     console.print(_opening(run))
     history, shown = run.progress.history, len(run.progress.history)
-    columns = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeRemainingColumn(), "{task.description}"
-    with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    columns = (
+        widgets.BarColumn(),
+        widgets.TaskProgressColumn(),
+        widgets.TimeRemainingColumn(),
+        "{task.description}",
+    )
+    with widgets.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("starting", total=1)
 
-        def watch(progress: Progress, fraction: float) -> None:
+        def watch(progress: TrainingProgress, fraction: float) -> None:
             nonlocal shown
             for row in history[shown:]:
                 console.print(_line(row))

@@ -8,7 +8,7 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast
 from torch import Tensor, nn
 
-from unmurk.engine.models import find_model
+from unmurk.engine.models import ModelRecord
 from unmurk.errors import UsageError
 from unmurk.networks import build_network
 from unmurk.networks.folder import load_network
@@ -31,9 +31,13 @@ def learning_rate(recipe: Recipe, progress: float) -> float:
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, accelerator: Accelerator) -> None:
-        self._recipe, self._accelerator = recipe, accelerator
-        self.network = _starting_network(recipe)
+    """With the `state` of a stored run, `start` gives only the architecture, and its weights are not read."""
+
+    def __init__(
+        self, recipe: Recipe, accelerator: Accelerator, start: ModelRecord, state: dict[str, Tensor] | None = None
+    ) -> None:
+        self._recipe, self._accelerator, self.start = recipe, accelerator, start
+        self.network = _starting_network(recipe, start) if state is None else _untrained(recipe, start)
         objective = Objective(self.network, recipe).to(accelerator.device)
         objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._average = copy.deepcopy(self.network).eval().requires_grad_(False)
@@ -44,6 +48,13 @@ class Learner:
             self.network.get_submodule(stage).eval().requires_grad_(False)
         optimizer = _optimizer(self.network, recipe, accelerator.mixed_precision)
         self._objective, self._optimizer = accelerator.prepare(objective, optimizer)
+        if state is not None:
+            self._load_state(state)
+
+    @property
+    def inherits_terms(self) -> bool:
+        """Whether it holds weights of `start`. The noise meter does not count: it carries no conditions."""
+        return not self._recipe.from_scratch or bool({*_kept_stages(self.network, self._recipe)} - {"meter"})
 
     def learn(self, inputs: Tensor, targets: Tensor, step: int, rate: float) -> Tensor:
         """One update. Returns this process's loss."""
@@ -70,7 +81,7 @@ class Learner:
             tensors |= {f"optimizer.{index}.{name}": moment for name, moment in moments.items()}
         return tensors
 
-    def load_state(self, tensors: dict[str, Tensor]) -> None:
+    def _load_state(self, tensors: dict[str, Tensor]) -> None:
         both, optimizer = self._both(), self._optimizer.state_dict()
         both.load_state_dict({key: tensors[key] for key in both.state_dict()})
         parameters = [parameter for group in self._optimizer.param_groups for parameter in group["params"]]
@@ -103,13 +114,17 @@ def _kept_stages(network: nn.Module, recipe: Recipe) -> list[str]:
     return [stage for stage in ("tone", "meter", "detail") if hasattr(network, stage) and stage not in trained]
 
 
-def _starting_network(recipe: Recipe) -> nn.Module:
-    record, start = find_model(recipe.model), load_network(recipe.model)
+def _untrained(recipe: Recipe, record: ModelRecord) -> nn.Module:
+    with seeded(recipe.seed):
+        return build_network(record.architecture, **(record.config | recipe.network))
+
+
+def _starting_network(recipe: Recipe, record: ModelRecord) -> nn.Module:
+    start = load_network(record)
     if recipe.stage != "both" and not hasattr(start, recipe.stage):
         raise UsageError(f"{recipe.model} has no {recipe.stage} stage")
     if recipe.from_scratch:
-        with seeded(recipe.seed):
-            network = build_network(record.architecture, **(record.config | recipe.network))
+        network = _untrained(recipe, record)
         for kept in _kept_stages(network, recipe):
             if any(key.startswith(kept) and value != record.config[key] for key, value in recipe.network.items()):
                 raise UsageError(f"the {kept} stage is kept, so its network settings cannot change")

@@ -1,4 +1,4 @@
-"""The training loop, for all four architectures, on one process or several."""
+"""The training loop, for every architecture, on one process or several."""
 
 import math
 import os
@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
-from unmurk.engine.models import find_model
+from unmurk.engine.models import ModelRecord, find_model
 from unmurk.errors import UnmurkError
 from unmurk.networks.folder import save_model
 from unmurk.networks.restorer import Restorer
@@ -21,7 +21,7 @@ from unmurk.training.hardware import loader_workers, make_accelerator
 from unmurk.training.learner import Learner, learning_rate
 from unmurk.training.mix import portion_out
 from unmurk.training.patches import Patches
-from unmurk.training.progress import Progress
+from unmurk.training.progress import TrainingProgress
 from unmurk.training.recipe import Recipe
 from unmurk.training.report import write_report
 from unmurk.training.sources import TrainingData
@@ -37,7 +37,7 @@ class Diverged(UnmurkError):
     """The loss or the network's output is no longer a number."""
 
 
-class Outcome(NamedTuple):
+class TrainingResult(NamedTuple):
     """The validation scores of the averaged weights at the end of a run, and the network that has them."""
 
     psnr: float
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
     network: nn.Module
 
 
-Watcher = Callable[[Progress, float], None]
+Watcher = Callable[[TrainingProgress, float], None]
 
 
 def train(
@@ -57,23 +57,32 @@ def train(
     device: str = "auto",
     overwrite: bool = False,
     watch: Watcher | None = None,
-) -> Outcome:
+    start: ModelRecord | None = None,
+) -> TrainingResult:
     """Train, or resume the run in `output`, and write a model there.
 
     Without `output` nothing is written, and only the end is validated. On the first process, `watch` is called after
-    each step with the progress and the used share of the budget.
+    each step with the progress and the used share of the budget. `start` stands in for the recipe's model.
     """
-    return Run(recipe, data, None if output is None else Path(output), device, overwrite).finish(watch)
+    return Run(recipe, data, None if output is None else Path(output), device, overwrite, start).finish(watch)
 
 
 class Run:
-    def __init__(self, recipe: Recipe, data: TrainingData, output: Path | None, device: str, overwrite: bool) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        data: TrainingData,
+        output: Path | None,
+        device: str,
+        overwrite: bool,
+        start: ModelRecord | None = None,
+    ) -> None:
         self.recipe, self.data, self.output = recipe, data, output
         self.accelerator = accelerator = make_accelerator(device, recipe.precision)
-        self.start = find_model(recipe.model)
-        self.learner = Learner(recipe, accelerator)
         self.checkpoint = output and Checkpoint(output, recipe, data.digest())
-        self.progress = self.checkpoint.resume(self.learner, overwrite) if self.checkpoint else Progress()
+        resumed = self.checkpoint.resume(accelerator, overwrite) if self.checkpoint else None
+        self.learner = resumed[0] if resumed else Learner(recipe, accelerator, start or find_model(recipe.model))
+        self.progress, self.start = resumed[1] if resumed else TrainingProgress(), self.learner.start
         portions, workers = portion_out(recipe, data), loader_workers(recipe, accelerator)
         self.batches = Batches(recipe, portions, accelerator.process_index, accelerator.num_processes, workers)
         self.stream: Batches | Patches = self.batches
@@ -83,7 +92,7 @@ class Run:
         self._saved_at = self.progress.seconds
         self._next_row_seconds = self._next_row_fraction = 0.0
 
-    def finish(self, watch: Watcher | None = None) -> Outcome:
+    def finish(self, watch: Watcher | None = None) -> TrainingResult:
         progress, batches = self.progress, self.stream.starting_at(self.progress.step)
         if self.output and not progress.history:
             self._validate()
@@ -108,9 +117,9 @@ class Run:
         self._save_checkpoint()
         network, last = self.learner.average().cpu(), progress.history[-1]
         if self.output and self.accelerator.is_main_process:
-            save_model(network, self.output, self.start.task, self._about(), self._typical_inputs())
+            save_model(network, self.output, self.start.task, self.about(), self._typical_inputs())
         self.accelerator.wait_for_everyone()
-        return Outcome(last.psnr, last.ssim, progress.step, progress.seconds, network)
+        return TrainingResult(last.psnr, last.ssim, progress.step, progress.seconds, network)
 
     def _diverged(self) -> Diverged:
         return Diverged(
@@ -154,10 +163,10 @@ class Run:
         training_inputs = (picture for step in count() for picture in self.batches[step][0])
         return list(islice(chain(self.validation.inputs, training_inputs), _CALIBRATION_PICTURES))
 
-    def _about(self) -> dict[str, object]:
+    def about(self) -> dict[str, object]:
         """Facts for the model's record. Models get shared, so it names none of the user's folders."""
         last = self.progress.history[-1]
-        is_new = self.recipe.from_scratch and self.recipe.stage == "both"
+        is_new = not self.learner.inherits_terms
         about = {
             "source": "trained from scratch" if is_new else f"fine-tuned from {self.start.name}",
             "pairs": sum(map(len, self.data.pair_sets)),

@@ -19,7 +19,7 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Progress:
+class TrainingProgress:
     step: int = 0
     seconds: float = 0
     learning_rate: float | None = None

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, Valid
 
 from unmurk.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has the same keys, but its `based_on` names the recipes of release 0.1.0.
 BUDGETS = ("minutes", "epochs", "steps")
 
 Kind = Literal[

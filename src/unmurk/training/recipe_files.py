@@ -11,25 +11,31 @@ from unmurk.errors import UsageError
 from unmurk.training.recipe import FORMAT, Recipe, checked, overlaid
 
 _SHIPPED = Path(__file__).with_name("recipes")
+_FORMAT_1 = Path(__file__).with_name("format_1")
 
 
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob("*.toml"))
 
 
-def load_recipe(recipe: str | os.PathLike[str]) -> Recipe:
-    return checked(_values(_locate(recipe, Path()), ()), f"the recipe {os.fspath(recipe)}")
+def load_recipe(recipe: str | os.PathLike[str], format: int = FORMAT) -> Recipe:
+    """A file, or a named recipe as it is in this format."""
+    return checked(_values(_locate(recipe, Path(), format), ()), f"the recipe {os.fspath(recipe)}")
 
 
 def choose_recipe(
     model: str | os.PathLike[str] | None = None,
     recipe: str | os.PathLike[str] | None = None,
     from_scratch: bool = False,
+    format: int = FORMAT,
 ) -> Recipe:
-    """The named recipe, or else the default for the model's architecture. With neither, the one for `dark`."""
+    """The named recipe, or else the default for the model's architecture. With neither, the one for `dark`.
+
+    With `format=1`, names and defaults are those of release 0.1.0, as resuming one of its runs needs.
+    """
     if recipe is None:
         recipe = _default_recipe(model or "dark") + ("-scratch" if from_scratch else "")
-    chosen = load_recipe(recipe)
+    chosen = load_recipe(recipe, format)
     model = os.fspath(model or chosen.model)
     find_model(model)
     return chosen.changed(model=model, from_scratch=from_scratch or chosen.from_scratch)
@@ -59,8 +65,11 @@ def _parse(text: str, origin: str) -> dict[str, Any]:
         raise UsageError(f"{origin} is not valid TOML", str(error)) from None
 
 
-def _locate(recipe: str | os.PathLike[str], beside: Path) -> Path:
-    path = _SHIPPED / f"{recipe}.toml" if recipe in recipe_names() else beside / Path(recipe).expanduser()
+def _locate(recipe: str | os.PathLike[str], beside: Path, format: int) -> Path:
+    # A name that only one of the two folders has means that recipe in any format.
+    folders = (_SHIPPED, _FORMAT_1) if format == 1 else (_FORMAT_1, _SHIPPED)
+    named: dict[object, Path] = {path.stem: path for folder in folders for path in folder.glob("*.toml")}
+    path = named.get(recipe) or beside / Path(recipe).expanduser()
     if not path.is_file():
         raise UsageError(f"there is no recipe {os.fspath(recipe)!r}", f"name a file, or {', '.join(recipe_names())}")
     return path.resolve()
@@ -74,11 +83,11 @@ def _values(path: Path, dependents: tuple[Path, ...]) -> dict[str, Any]:
         values = _parse(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
-    if (version := values.pop("format", FORMAT)) != FORMAT:
-        raise UsageError(f"{path} has recipe format {version!r}", f"this release reads format = {FORMAT}")
+    if (version := values.pop("format", 1)) not in range(1, FORMAT + 1):
+        raise UsageError(f"{path} has recipe format {version!r}", f"this release reads up to format = {FORMAT}")
     for key in ("model", "features_folder"):
         if isinstance(folder := values.get(key), str) and folder not in SHIPPED:
             values[key] = str(path.parent / Path(folder).expanduser())
     if (base := values.pop("based_on", None)) is None:
         return values
-    return overlaid(_values(_locate(str(base), path.parent), (*dependents, path)), values)
+    return overlaid(_values(_locate(str(base), path.parent, version), (*dependents, path)), values)

@@ -1,5 +1,6 @@
 """What tuning seeks: the batch size, epochs and learning rate that give the least 1/PSNR on held-out scenes."""
 
+import hashlib
 import math
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from optuna import Trial
 
+from unmurk.engine.models import WEIGHTS, ModelRecord, find_model
 from unmurk.errors import UsageError
 from unmurk.training.loop import Diverged, train
 from unmurk.training.recipe import Recipe
@@ -38,6 +40,7 @@ class TrialObjective:
     bounds: Bounds
     trial_minutes: float | None = None
     device: str = "auto"
+    start: ModelRecord | None = None  # In place of the recipe's model.
 
     def __call__(self, trial: Trial) -> float:
         recipe = self.recipe.changed(
@@ -47,11 +50,11 @@ class TrialObjective:
             minutes=self.trial_minutes,
         )
         try:
-            outcome = train(recipe, self.data, device=self.device)
+            result = train(recipe, self.data, device=self.device, start=self.start)
         except Diverged:
             return math.inf
-        trial.set_user_attr("steps", outcome.steps)
-        return 1 / outcome.psnr if outcome.psnr > 0 else math.inf
+        trial.set_user_attr("steps", result.steps)
+        return 1 / result.psnr if result.psnr > 0 else math.inf
 
     def recipe_settings(self) -> dict[str, float]:
         """The recipe's own values that lie within the bounds: the mark that the search has to beat."""
@@ -60,8 +63,10 @@ class TrialObjective:
 
     def identity(self) -> dict[str, Any]:
         """What must be equal for two trials' scores to be comparable, as JSON holds it."""
+        weights = (self.start or find_model(self.recipe.model)).folder / WEIGHTS
         return {
             "recipe": self.recipe.model_dump(mode="json", exclude={"workers", "cache_gb"}),
+            "starting weights": hashlib.sha256(weights.read_bytes()).hexdigest(),
             "data": self.data.digest(),
             "bounds": {name: list(bounds) for name, bounds in asdict(self.bounds).items()},
             "time limit": self.trial_minutes,

@@ -44,10 +44,15 @@ def command(
     PAIRS are data sets, such as a folder with low/ beside high/.
     """
     with needs_extra("train"):
+        from unmurk.training.recipe import FORMAT, Recipe
         from unmurk.training.recipe_files import choose_recipe, with_settings
+        from unmurk.training.stored import recipe_for, stored_run
 
-    chosen = with_settings(choose_recipe(model, recipe, from_scratch), list(settings))
-    chosen = chosen.changed(**{key: value for key, value in recipe_keys.items() if value is not None})
+    def choose(format: int) -> Recipe:
+        named = with_settings(choose_recipe(model, recipe, from_scratch, format), list(settings))
+        return named.changed(**{key: value for key, value in recipe_keys.items() if value is not None})
+
+    chosen = recipe_for(stored := stored_run(output), choose)
     if dry_run:
         click.echo(chosen.model_dump_json(indent=2, exclude_none=True))
         return
@@ -55,4 +60,7 @@ def command(
         from unmurk.training.display import train_with_display
         from unmurk.training.sources import find_data
 
-    train_with_display(chosen, find_data(pairs, references, photos, depth), output, device, overwrite)
+    data = find_data(pairs, references, photos, depth)
+    if overwrite and stored.get("data") != data.digest():  # That is a new run, even by the stored one's command.
+        chosen = choose(FORMAT)
+    train_with_display(chosen, data, output, device, overwrite)

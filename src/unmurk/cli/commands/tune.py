@@ -12,6 +12,7 @@ from click import option
 from unmurk.atomic import atomic_write
 from unmurk.cli import options
 from unmurk.cli.options import FOLDER, flag
+from unmurk.engine.models import find_model
 from unmurk.errors import needs_extra
 
 _OPTIMISERS = click.Choice(["smpso", "smpso-printed", "pso", "smo", "woa", "dho", "tpe", "random"])
@@ -63,18 +64,26 @@ def command(
 
         from unmurk.training.recipe_files import choose_recipe, with_settings
         from unmurk.training.sources import find_data
+        from unmurk.training.stored import format_1_start, recipe_for
         from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
         from unmurk.tuning.search import best_trial, completed, describe, draw_plots, search
-        from unmurk.tuning.studies import make_sampler, open_study
+        from unmurk.tuning.studies import make_sampler, open_study, stored_study
 
     optuna.logging.set_verbosity(optuna.logging.CRITICAL)
     settings = [f"crop=[{crop},{crop}]"] * bool(crop) + list(settings)
-    chosen = with_settings(choose_recipe(model, recipe, from_scratch), settings)
+    stored = stored_study(output)
+    chosen = recipe_for(
+        stored.get("job", {}).get("recipe", {}),
+        lambda format: with_settings(choose_recipe(model, recipe, from_scratch, format), list(settings)),
+    )
+    start = (format_1_start if stored.get("format") == 1 else find_model)(chosen.model)
     bounds, data = Bounds(batch, epochs, learning_rate), find_data(pairs, references, photos, depth)
     objective = TrialObjective(
-        chosen, sample_of(data, sample) if sample else data, bounds, trial_minutes or None, device
+        chosen, sample_of(data, sample) if sample else data, bounds, trial_minutes or None, device, start
     )
     study = open_study(output, objective.identity(), make_sampler(optimiser, swarm, trials, seed))
+    if start != find_model(chosen.model):
+        click.echo(f"This study goes on with the {start.name} of release 0.1.0. `train` starts from today's.", err=True)
     for trial in search(study, objective, trials, minutes):
         click.echo(_line(describe(trial)), err=True)
     if len(completed(study)) < trials:
