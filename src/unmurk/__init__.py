@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from unmurk.engine.plan import Plan
     from unmurk.enhancer import Enhancer, enhance
     from unmurk.live import LiveEnhancer
+    from unmurk.series import enhance_series
     from unmurk.settings import Settings
     from unmurk.streams.restore import enhance_frames as enhance_frames  # Not in __all__: it needs the video extra.
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Amounts",
@@ -28,6 +31,7 @@ __all__ = [
     "UnmurkError",
     "UsageError",
     "enhance",
+    "enhance_series",
 ]
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
@@ -43,13 +47,12 @@ _HOMES = {
     "Settings": "settings",
     "enhance": "enhancer",
     "enhance_frames": "streams.restore",
+    "enhance_series": "series",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Importing on first use lets `unmurk --help` answer without loading the engine.
-    if name == "__version__":
-        return import_module("importlib.metadata").version(__name__)
     if name == "files":
         return import_module(f"{__name__}.files")
     if name not in _HOMES:
@@ -58,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, "__version__", "files"})
+    return sorted({*globals(), *__all__, "files"})

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
@@ -17,13 +18,15 @@ from unmurk.engine.cores import usable_cores
 from unmurk.engine.framing import Framing, find_framing
 from unmurk.engine.info import PictureInfo
 from unmurk.engine.mask import Mask
+from unmurk.engine.matching import uniform_stages
 from unmurk.engine.measure import check_model, for_pixels, measure
 from unmurk.engine.models import find_model
 from unmurk.engine.pixels import Pixels, is_neutral
-from unmurk.engine.plan import Plan
+from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
 from unmurk.engine.render import is_blank, render
 from unmurk.errors import UsageError, needs_extra
+from unmurk.reference import Reference
 from unmurk.settings import CONTROLS, CORRECTIONS, Settings
 
 Picture = TypeVar("Picture")
@@ -59,6 +62,7 @@ def enhance(
             an amount from 0 to 2, and `exposure` is in stops. `best` uses the larger denoiser. `dark_model` and
             `haze_model` replace the shipped models behind a task.
             `mask` is a picture or an array; `image` is measured and restored only where that is white.
+            `like` is a picture or its path. `image` gets the amounts of that one, in curves that are the same all over.
 
     Returns:
         A new picture with the type, shape, dtype, orientation and colour space of `image`.
@@ -110,6 +114,7 @@ class Enhancer:
         self._backend = (backend or (_torch_backend if settings.device == "cuda" else OnnxBackend))(self.threads)
         self._models = {correction: find_model(name) for correction, name in settings.model_names().items()}
         self._mask = None if settings.mask is None else Mask.of(settings.mask).array()
+        self._reference = None if settings.like is None else Reference.of(settings.like)
         self.model = find_model(settings.model) if settings.model else None
 
     @classmethod
@@ -141,7 +146,7 @@ class Enhancer:
     @property
     def chooses_task(self) -> bool:
         """Whether each picture decides its own task, and so may be left as it is."""
-        return self.task == "auto" and not self.model
+        return self.task == "auto" and not self.model and not self._reference
 
     def enhance(self, image: Picture, info: PictureInfo | None = None) -> Picture:
         """Restore one picture, or a batch in a tensor. See `unmurk.enhance`."""
@@ -198,10 +203,22 @@ class Enhancer:
         return Prepared(pixels, find_framing(pixels, info, self._mask, earlier), self.threads)
 
     def _plan(self, prepared: Prepared, backend: Backend, task: str | Amounts | None = None) -> Plan:
-        amounts = task if isinstance(task, Amounts) else decide(prepared, self.settings, self._checked(task))
-        log.debug("planning %s inside %s", amounts, prepared.window)
-        stages = measure(prepared, amounts, self._models, backend)
+        if self._reference and task != "fine":
+            amounts, curves = self._treatment if prepared.is_photo or self._checked(None) != "auto" else (Amounts(), ())
+            stages = measure(prepared, Amounts(denoise=amounts.denoise), self._models, backend, curves)
+        else:
+            amounts = task if isinstance(task, Amounts) else decide(prepared, self.settings, self._checked(task))
+            stages = measure(prepared, amounts, self._models, backend)
+        log.debug("planned %s inside %s", amounts, prepared.window)
         return Plan(amounts.task, stages, is_neutral(prepared.thumbnail), prepared.framing, amounts)
+
+    @cached_property
+    def _treatment(self) -> tuple[Amounts, tuple[Stage, ...]]:
+        """What the photo of `like` gets, and so every picture does."""
+        assert self._reference
+        photo = self._reference.prepared()
+        amounts = decide(photo, self.settings, self._checked(None))
+        return amounts, uniform_stages(photo, amounts, self._models, self._backend)
 
     def _checked(self, task: str | None) -> str:
         task = task or self.task

@@ -9,7 +9,7 @@ new field of `Settings` reaches every one of them. This module imports nothing h
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,11 +19,13 @@ from unmurk.errors import UsageError
 
 if TYPE_CHECKING:
     from unmurk.engine.mask import Mask
+    from unmurk.reference import Reference
 
 # The corrections that each task makes. Each is also the name of the shipped model that makes it.
 CORRECTIONS = {"dark": ("dark",), "haze": ("haze",), "both": ("dark", "haze"), "noise": ("noise",), "fine": ()}
 TASKS = ("auto", *(task for task, corrections in CORRECTIONS.items() if corrections))
 AMOUNTS = ("exposure", "shadows", "dehaze", "denoise", "white_balance")
+_PICTURES = ("mask", "like")  # The controls that take a picture, or its path.
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def _model_control(help: str) -> Any:
 class Settings:
     """How pictures are restored: a frozen, hashable and picklable record whose values have been checked.
 
-    `unmurk.enhance` describes the fields. Models and mask files are opened by the `Enhancer` that is made from it.
+    `unmurk.enhance` describes the fields. Models and picture files are opened by the `Enhancer` that is made from it.
 
     Raises:
         UsageError: for a value that its control does not allow.
@@ -116,14 +118,15 @@ class Settings:
     dehaze: float | str = _amount_control("Clear haze")
     denoise: float | str = _amount_control("Remove noise")
     white_balance: float | str = _amount_control("Take out a colour cast")
+    like: "str | Reference | None" = _control(
+        None, "Give every input the treatment of this photo.", takes_path=True, metavar="PHOTO"
+    )
 
     def __post_init__(self) -> None:
         for name, control in CONTROLS.items():
             value = getattr(self, name)
-            if name == "mask" and not isinstance(value, str | os.PathLike | None):
-                from unmurk.engine.mask import Mask
-
-                value = Mask.of(value)
+            if name in _PICTURES and not isinstance(value, str | os.PathLike | None):
+                value = _as_value(name, value)
             else:
                 value = control.checked(value)
             object.__setattr__(self, name, value)
@@ -131,6 +134,13 @@ class Settings:
     def as_keywords(self) -> dict[str, Any]:
         """The fields by name, as `enhance` and `Enhancer` take them."""
         return {name: getattr(self, name) for name in CONTROLS}
+
+    def by_value(self) -> "Settings":
+        """With the pictures that they name read in, so that another process or machine needs none of their files."""
+        return replace(self, **self._pictures())
+
+    def _pictures(self) -> dict[str, Any]:
+        return {name: _as_value(name, value) for name in _PICTURES if (value := getattr(self, name)) is not None}
 
     def model_names(self) -> dict[str, str]:
         """The model for each correction that these settings can ask for.
@@ -168,7 +178,7 @@ class Settings:
         return {correction: named.get(correction) or correction for correction in needed}
 
     def fingerprint(self) -> dict[str, Any]:
-        """All that decides the pixels, as JSON values. Models and the mask appear by content, never by path.
+        """All that decides the pixels, as JSON values. Models and pictures appear by content, never by path.
 
         Controls at their default are left out, so that a new control does not outdate earlier results.
         """
@@ -181,11 +191,16 @@ class Settings:
         found["models"].setdefault("noise", find_model("noise").digest())
         if self.task == "auto" and not self.model:
             found["models"]["auto"] = classifier_digest()
-        if self.mask is not None:
-            from unmurk.engine.mask import Mask
+        return found | {
+            name: hashlib.sha256(repr(each).encode()).hexdigest()[:16] for name, each in self._pictures().items()
+        }
 
-            found["mask"] = hashlib.sha256(repr(Mask.of(self.mask)).encode()).hexdigest()[:16]
-        return found
+
+def _as_value(name: str, picture: Any) -> "Mask | Reference":
+    from unmurk.engine.mask import Mask
+    from unmurk.reference import Reference
+
+    return Mask.of(picture) if name == "mask" else Reference.of(picture)
 
 
 CONTROLS: Mapping[str, Control] = {

@@ -10,7 +10,8 @@ import tifffile
 from files.builders import LENS, box, canon_exif, dng, heic, xmp
 from PIL import Image, ImageCms
 
-from unmurk import UnmurkError
+from unmurk import Enhancer, UnmurkError
+from unmurk.files import restore_file
 from unmurk.media import read_rgb, upright_size
 
 FROM_XYZ_TO_BT2020 = (17167, -3557, -2534, -6667, 16165, 158, 176, -428, 9421)
@@ -136,3 +137,15 @@ def test_a_dng_that_cannot_be_developed_right_is_refused_with_the_cause(tmp_path
     (tmp_path / "a.dng").write_bytes(dng(photo, mosaic=False, compression=52546, tags=[(51009, "B", 8, bytes(8))]))
     with pytest.raises(UnmurkError, match="lossy JPEG XL"):
         restore(tmp_path / "a.dng")
+
+
+def test_less_exposure_opens_up_a_raws_highlights(tmp_path):
+    ramp = np.repeat(np.float32([0.1, 0.8, 1.1, 1.4]), 16)[None, :, None].repeat(32, 0)
+    (tmp_path / "a.dng").write_bytes(dng(ramp, neutral=(0.5, 1, 0.5)))
+    results = []
+    for stops in (0, -2):
+        enhancer = Enhancer(exposure=stops, shadows=0, dehaze=0, white_balance=0)
+        assert restore_file(tmp_path / "a.dng", tmp_path / "a.tif", enhancer).amounts.exposure == stops
+        results.append(read_rgb(tmp_path / "a.tif")[16, 8::16, 1] / 257)
+    assert results[1][:2] == pytest.approx([44, 124], abs=1)  # A quarter of the light, in sRGB's curve.
+    assert results[1][3] - results[1][1] > 1.3 * (results[0][3] - results[0][1])

@@ -10,7 +10,7 @@ import numpy as np
 import ray
 
 from unmurk import Enhancer
-from unmurk.batch.jobs import Job, Outcome, Status
+from unmurk.batch.jobs import Action, Job, Outcome, Status
 from unmurk.batch.runner import Runner
 from unmurk.batch.storage import Kind, LocalPath
 from unmurk.files import FileOptions
@@ -65,7 +65,11 @@ class Restore:
         outcomes = {}
         for job in jobs:
             # The driver made the folder. Making it again here would leave the result on this node's own disk.
-            if isinstance(job.target, LocalPath) and job.target.parent.kind() is Kind.MISSING:
+            if (
+                job.action is not Action.READ
+                and isinstance(job.target, LocalPath)
+                and job.target.parent.kind() is Kind.MISSING
+            ):
                 reason = f"a worker cannot see {job.target.parent}; use a path that all nodes share, or a bucket"
                 outcomes[job.source] = Outcome(job.source, Status.FAILED, reason)
         reachable = [job for job in jobs if job.source not in outcomes]

@@ -5,12 +5,12 @@ import pickle
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 from unmurk.batch.connection import check_address, connected, native_log_muted
 from unmurk.batch.jobs import Job, Outcome, Report
-from unmurk.engine.mask import Mask
 from unmurk.errors import UnmurkError
 from unmurk.files import FileOptions, is_clip
 from unmurk.settings import Settings
@@ -36,29 +36,29 @@ _S3_SETTINGS = (
 )
 
 
-def run_on_cluster(
-    address: str,
-    settings: Settings,
-    options: FileOptions,
-    jobs: Iterable[Job],
-    report: Report,
-    cores: int | None = None,
-) -> None:
-    """Do `jobs` on the cluster at `address`, or on a new one here if that is "local", with at most `cores` actors."""
-    check_address(address)
-    jobs = iter(jobs)
-    if (first := next(jobs, None)) is None:
-        return
-    jobs = chain([first], jobs)
-    if settings.mask is not None:  # It travels by value, so only the driver needs its file.
-        settings = replace(settings, mask=Mask.of(settings.mask))
-    with connected(address) as environment:
-        while True:
-            actors = min(_room_for_actors(settings.device), cores or sys.maxsize)
-            wave = list(islice(jobs, max(SHORTEST_WAVE, WAVE_PER_ACTOR * actors)))
-            if not wave:
-                return
-            _run_parcels(list(_parcels(wave, actors)), settings, options, environment, actors, report)
+class ClusterRunner:
+    """Runs jobs as `Runner` does, on the cluster at `address`, or on a new one here if that is "local".
+
+    It connects when there is first a job to do, and uses at most `cores` actors.
+    """
+
+    def __init__(self, address: str, settings: Settings, options: FileOptions, cores: int | None = None) -> None:
+        check_address(address)
+        self._address, self._settings, self._options, self._cores = address, settings.by_value(), options, cores
+        self._connection = ExitStack()
+        self._environment: dict[str, str] | None = None
+
+    def run(self, jobs: Iterable[Job], report: Report) -> None:
+        jobs = iter(jobs)
+        for first in jobs:
+            if self._environment is None:
+                self._environment = self._connection.enter_context(connected(self._address))
+            actors = min(_room_for_actors(self._settings.device), self._cores or sys.maxsize)
+            wave = [first, *islice(jobs, max(SHORTEST_WAVE, WAVE_PER_ACTOR * actors) - 1)]
+            _run_parcels(list(_parcels(wave, actors)), self._settings, self._options, self._environment, actors, report)
+
+    def close(self) -> None:
+        self._connection.close()
 
 
 def _room_for_actors(device: str) -> int:

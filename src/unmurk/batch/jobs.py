@@ -3,17 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from unmurk.batch.storage import LocalPath, Location
 from unmurk.errors import UnmurkError
 from unmurk.files import Restored
+
+if TYPE_CHECKING:
+    from unmurk.files.series import Shot
+    from unmurk.series import Goal
 
 UP_TO_DATE = "its output is up to date"
 
 
 class Action(StrEnum):
     RESTORE = "restore"
+    READ = "read"  # The first pass of a series, which writes nothing.
     COPY = "copy"
     CARRY_SIDECAR = "carry sidecar"
     BLANK_SIDECAR = "blank sidecar"  # Under --strip-metadata, for one that an earlier run carried.
@@ -29,6 +34,7 @@ class Job:
     overwrite: bool = False  # Write the outputs even if they are up to date, or other files are in the way.
     among_inputs: bool = False  # What is in the way may be an original, so even `overwrite` replaces only results.
     action: Action = Action.RESTORE
+    goal: "Goal | None" = None  # For a frame of a series.
 
     @property
     def outputs(self) -> list[Location]:
@@ -62,6 +68,7 @@ class Outcome:
     comparison: Location | None = None
     restored: Restored | None = None
     notes: tuple[str, ...] = ()
+    shot: "Shot | None" = None  # What `Action.READ` found.
 
 
 Report = Callable[[Outcome], None]

@@ -4,11 +4,13 @@ import re
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
+from unmurk.batch.contact_sheet import ContactSheet
 from unmurk.batch.jobs import UP_TO_DATE, Action, Job, Outcome, Status, failure
 from unmurk.batch.layout import Group, Layout, Member
 from unmurk.batch.listing import RESULTS_MARKER, Listing, list_folder, list_named, walk
@@ -21,6 +23,9 @@ from unmurk.batch.storage.location import digest
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.files import FileOptions, check_target, is_clip
 from unmurk.settings import Settings
+
+if TYPE_CHECKING:
+    from unmurk.series import Goal
 
 # Format 1 had no such first line. Its results have no records, so nothing tells them from files put there since.
 _MARKER_FORMAT = b"format 2\n"
@@ -66,7 +71,8 @@ class Planner:
         self._output_identity = self._output and self._output.identity()
         self._named = list_named(self._inputs, self._output_identity)
         self._named_identities = {location.identity() for location in self._inputs}
-        self._masks = [LocalPath(settings.mask)] if isinstance(settings.mask, str) else []
+        # Pictures that the controls name are inputs too.
+        self._aids = [LocalPath(path) for path in (settings.mask, settings.like) if isinstance(path, str)]
         self._to_one_file = output is not None and names_a_file(output)
         if self._output:
             self._check_output(self._output, options)
@@ -74,7 +80,9 @@ class Planner:
             raise UsageError("--copy-others needs a folder to copy into", "name one with -o")
         if copy_others and options.strip_metadata:
             raise UsageError("copies would keep their metadata", "leave out --copy-others or --strip-metadata")
-        self._layout = Layout(options, compare, selection or Selection(), copy_others)
+        self._selection = selection or Selection()
+        self._layout = Layout(options, compare, self._selection, copy_others)
+        self.goals: Mapping[Location, Goal] = {}  # For the frames of series.
         self._options = options_digest(settings, options)
         self._overwrite = overwrite
         self._destinations: set[tuple[str, ...]] = set()
@@ -95,6 +103,18 @@ class Planner:
         """How many inputs there are, from a listing of its own."""
         listings = walk(self._named, self._output_identity)
         return sum(len(listing.files) + len(listing.others) + len(listing.left_out) for listing in listings)
+
+    def pictures(self) -> Iterator[Location]:
+        """The pictures that the run restores, from a listing of its own."""
+        for listing in walk(self._named, self._output_identity):
+            for file in listing.files:
+                if not is_clip(file.name) and not self._selection.reason_to_skip([*listing.steps, file.name]):
+                    yield file
+
+    def contact_sheets(self) -> list[ContactSheet]:
+        """One for the output folder, or else for each input folder. There are none if only files were named."""
+        folders = [self._output] if self._output and self._named.folders else self._named.folders
+        return [ContactSheet(folder, overwrite=self._overwrite) for folder in folders]
 
     def _check_output(self, output: Location, options: FileOptions) -> None:
         if self._named_identities == {self._output_identity}:
@@ -157,15 +177,18 @@ class Planner:
         destination.make_folder()
 
     def _job(self, member: Member, destination: Location, origin: str, may_hold_originals: bool) -> Job:
+        goal = self.goals.get(member.source)
+        options = digest(self._options, repr(goal)) if goal else self._options
         return Job(
             member.source,
             destination / member.result,
             destination / member.comparison if member.comparison else None,
             origin,
-            self._options if member.action is Action.RESTORE else digest(member.action),
+            options if member.action is Action.RESTORE else digest(member.action),
             overwrite=self._overwrite,
             among_inputs=may_hold_originals and not is_result(member.result),
             action=member.action,
+            goal=goal,
         )
 
     def _settle(
@@ -208,7 +231,7 @@ class Planner:
     def _input_hashes(self) -> Sequence[int]:
         """The hashed identity of every input, sorted: a link anywhere among them may lead to any output."""
         listings = walk(self._named, self._output_identity)
-        files = chain(self._masks, (file for listing in listings for file in listing.files + listing.others))
+        files = chain(self._aids, (file for listing in listings for file in listing.files + listing.others))
         return array("q", sorted(hash(file.identity()) for file in files))
 
 

@@ -35,8 +35,8 @@ def as_json(outcome: Outcome, device: str) -> str:
 def as_text(outcome: Outcome) -> str:
     restored = outcome.restored
     if restored:
-        done = f"restored as {restored.task}" if restored.changed else f"{restored.task}, left unchanged"
-        text = f"{done} -> {outcome.target}"
+        done = "adjusted" if restored.task == "adjusted" else f"restored as {restored.task}"
+        text = f"{done if restored.changed else f'{restored.task}, left unchanged'} -> {outcome.target}"
     elif outcome.status is Status.COPIED:
         text = f"copied -> {outcome.target}"
     else:

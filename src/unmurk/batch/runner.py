@@ -6,13 +6,19 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import unmurk
 from unmurk.batch.execute import execute
-from unmurk.batch.jobs import Job, Report
+from unmurk.batch.jobs import Action, Job, Outcome, Report, Status, failure
 from unmurk.batch.storage import Location
-from unmurk.files import FileOptions, Restored
+from unmurk.files import FileOptions, Restored, restore_file
 from unmurk.scheduler.scheduler import Scheduler
 from unmurk.settings import Settings
+
+if TYPE_CHECKING:
+    from unmurk.files.series import Shot
+    from unmurk.series import Goal
 
 # Threads beyond the workers wait for the disk or for a bucket, while the workers go on with other files.
 SPARE_THREADS = 3
@@ -27,7 +33,7 @@ class Runner:
     def __init__(
         self, settings: Settings, options: FileOptions, cores: int, clip_progress: ClipProgress | None = None
     ) -> None:
-        self._settings, self._options, self._clip_progress = settings, options, clip_progress
+        self._settings, self._options, self._clip_progress = settings.by_value(), options, clip_progress
         self._scheduler = Scheduler(cores)
 
     def run(self, jobs: Iterable[Job], report: Report) -> None:
@@ -49,7 +55,7 @@ class Runner:
 
         def work(job: Job) -> None:
             with suppress(CancelledError):
-                report(execute(job, partial(self._restore, job)))
+                report(self._read(job) if job.action is Action.READ else execute(job, partial(self._restore, job)))
 
         pool = ThreadPoolExecutor(threads, "unmurk-file")
         try:
@@ -65,6 +71,40 @@ class Runner:
             raise
         pool.shutdown()
 
+    def _read(self, job: Job) -> Outcome:
+        try:
+            with job.source.reading() as path:
+                extent = self._scheduler.extent(path)
+                shot = self._scheduler.run(_read_frame, path, self._settings, self._options, extent=extent)
+        except CancelledError:
+            raise
+        except Exception as error:
+            return failure(job.source, error)
+        return Outcome(job.source, Status.SKIPPED, shot=shot)
+
     def _restore(self, job: Job, source: Path, target: Path, comparison: Path | None) -> Restored:
+        if job.goal:
+            arguments = source, target, comparison, self._settings, self._options, job.goal
+            return self._scheduler.run(_restore_frame, *arguments, extent=self._scheduler.extent(source))
         progress = partial(self._clip_progress, job.source) if self._clip_progress else None
         return self._scheduler.restore(source, target, comparison, self._settings, self._options, progress=progress)
+
+
+def _read_frame(threads: int, source: Path, settings: Settings, options: FileOptions) -> "Shot | None":
+    from unmurk.files.series import read_shot
+
+    return read_shot(source, unmurk.Enhancer.from_settings(settings, threads), options)
+
+
+def _restore_frame(
+    threads: int,
+    source: Path,
+    target: Path,
+    comparison: Path | None,
+    settings: Settings,
+    options: FileOptions,
+    goal: "Goal",
+) -> Restored:
+    return restore_file(
+        source, target, unmurk.Enhancer.from_settings(settings, threads), options, comparison, goal=goal
+    )

@@ -28,14 +28,19 @@ _DISPLAY_GAMMA = 2.2
 
 
 def measure(
-    prepared: Prepared, amounts: Amounts, models: Mapping[str, ModelRecord], backend: Backend
+    prepared: Prepared,
+    amounts: Amounts,
+    models: Mapping[str, ModelRecord],
+    backend: Backend,
+    given: Sequence[Stage] = (),
 ) -> tuple[Stage, ...]:
     """The stages for these amounts, in order. Each measures the picture as those before it will leave it.
 
     Args:
         models: by correction, in place of the shipped ones. Without one for "noise", the last one's denoiser runs.
+        given: stages that come first, and are the same whichever way the picture is turned.
     """
-    stages: list[Stage] = []
+    stages = list(given)
     if amounts.white_balance:
         stages.append(_gain_stage(cast_gain(prepared.thumbnail) ** amounts.white_balance))
     last = find_model("noise")
@@ -98,7 +103,7 @@ def _maps(
     make_maps = partial(_run_tone_graph, backend, model, str(spec.measure))
     # A model that has no meter was taught the noise that goes with each level, and must see the levels as they are.
     gain = range_gain(prepared) if not earlier and model.stages[-1].kind == "denoise" else 1
-    thumb = _after(earlier, prepared.thumbnail, backend) * np.float32(gain)
+    thumb = toned(earlier, prepared.thumbnail, backend) * np.float32(gain)
     maps = seamless(make_maps, thumb) if prepared.framing.wraps else make_maps(thumb)
     maps[..., curve.SLOPE] *= gain
     return maps
@@ -119,7 +124,7 @@ def _gates(
         return _NOTHING
     step = gate_stride(*prepared.shape)
     sample = prepared.sample(*(np.arange(0, size, step) for size in prepared.shape))
-    sample = _after(earlier, upright(sample, prepared.framing.orientation), backend)
+    sample = toned(earlier, upright(sample, prepared.framing.orientation), backend)
     return backend.run(model, spec.measure, padded(sample, spec.multiple))
 
 
@@ -127,14 +132,14 @@ def _gain_and_level(prepared: Prepared, earlier: Sequence[Stage], backend: Backe
     """64 x 64 x 2: how much these stages amplify noise, and how bright the source is."""
     thumb, grey = prepared.thumbnail, np.full(3, 1 / 3, np.float32)
     small = (thumb[1::4, 1::4] + thumb[2::4, 2::4]) / 2
-    above, below = (_after(earlier, small + shift, backend) @ grey for shift in (GAIN_STEP, 0))
+    above, below = (toned(earlier, small + shift, backend) @ grey for shift in (GAIN_STEP, 0))
     return np.dstack([np.maximum(above - below, 0) / GAIN_STEP, small @ grey])
 
 
-def _after(stages: Sequence[Stage], small: Pixels, backend: Backend) -> Pixels:
+def toned(stages: Sequence[Stage], small: Pixels, backend: Backend) -> Pixels:
     """A small upright copy with the tone that these stages give it."""
     if not (toning := tuple(stage for stage in stages if not stage.removes_noise)):
         return small
-    toned = np.empty(small.shape, np.float32)
-    render(small, toned, Plan("", toning), backend)
-    return toned
+    result = np.empty(small.shape, np.float32)
+    render(small, result, Plan("", toning), backend)
+    return result

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from unmurk.engine.amounts import Amounts
 from unmurk.errors import UsageError
 from unmurk.media.codec import GAMUTS
 from unmurk.media.containers import CODECS, CONTAINERS
@@ -90,6 +91,7 @@ FILE_CONTROLS: Mapping[str, Control] = {
 class Restored:
     """What was done to one file."""
 
-    task: str  # "dark", "haze", "both" or "fine"
+    task: str  # "dark", "haze", "both", "noise", "adjusted" or "fine"
     changed: bool  # Whether any pixel was restored.
     notes: tuple[str, ...] = ()  # For the user: a change of format, or something that could not be carried.
+    amounts: Amounts | None = None  # Of a picture, or of its first restored page. In a clip they change with time.

@@ -10,6 +10,7 @@ from unmurk.files.options import FileOptions, Progress, Restored
 
 if TYPE_CHECKING:
     from unmurk import Enhancer
+    from unmurk.series import Goal
 
 _DEFAULTS = FileOptions()
 
@@ -21,6 +22,8 @@ def restore_file(
     options: FileOptions = _DEFAULTS,
     compare: Path | None = None,
     progress: Progress | None = None,
+    *,
+    goal: "Goal | None" = None,
 ) -> Restored:
     """Restore the picture or clip `source` into `target`, which appears whole or not at all.
 
@@ -28,6 +31,7 @@ def restore_file(
         target: its suffix chooses the format. An existing file is replaced, unless it is the source.
         compare: where to write a picture of before and after, side by side.
         progress: called for clips with the frames done and the frames expected (0 if unknown). It may raise to cancel.
+        goal: for a frame of a series. `restore_series` works these out.
 
     Raises:
         UnmurkError: with the cause, for a file that cannot be restored.
@@ -48,7 +52,7 @@ def restore_file(
             return replace(restored, notes=restored.notes + unused)
         from unmurk.files.still import restore_still
 
-        return restore_still(source, target, enhancer, options, compare)
+        return restore_still(source, target, enhancer, options, compare, goal)
     except OSError as error:
         action = "read it" if error.filename == str(source) and not error.filename2 else f"write {target}"
         raise UnmurkError(f"cannot {action}", error.strerror or str(error)) from error

@@ -2,29 +2,36 @@
 
 import logging
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmurk import Enhancer, PictureInfo, Plan
+import unmurk
+from unmurk import Enhancer, Plan
 from unmurk.atomic import atomic_write
-from unmurk.engine.info import wraps_by_xmp
 from unmurk.engine.orientation import upright
+from unmurk.engine.prepare import Prepared
 from unmurk.files.comparison import reduced, write_comparison
 from unmurk.files.options import FileOptions, Restored
-from unmurk.media import export, grade
+from unmurk.media import develop, export, grade
 from unmurk.media.codec import Codec, Holds, ReadOptions, WriteOptions
 from unmurk.media.contents import left_out
 from unmurk.media.fit import check_fits, fit
 from unmurk.media.formats import STILL_FORMATS, identify
+from unmurk.media.metadata import xmp
 from unmurk.media.picture import Frame, Picture
 from unmurk.media.stills import read_contents, read_picture, write_picture, write_stripped
+
+if TYPE_CHECKING:
+    from unmurk.series import Goal
 
 _log = logging.getLogger(__name__)
 
 
 def restore_still(
-    source: Path, target: Path, enhancer: Enhancer, options: FileOptions, compare: Path | None
+    source: Path, target: Path, enhancer: Enhancer, options: FileOptions, compare: Path | None, goal: "Goal | None"
 ) -> Restored:
     """The part of `restore_file` for pictures."""
     found, picture = identify(source), read_picture(source, ReadOptions(options.gamut))
@@ -39,8 +46,12 @@ def restore_still(
     deepened = options.depth == 16 and codec.bits > 8 and _set_depth(picture, 16)
     if options.depth and options.depth > codec.bits:
         notes.append(f"{codec.name} is written with no more than {codec.bits} bits")
-    restore = _restore_animation if picture.is_animation else _restore_pages
-    task = next((task for task in restore(picture.frames, enhancer) if task != "fine"), "fine")
+    if picture.is_animation:
+        task, amounts = _restore_animation(picture.frames, enhancer), None
+    else:
+        plans = [_restore_page(frame, enhancer, goal) for frame in picture.frames]
+        plan = next((plan for plan in plans if plan.task != "fine"), plans[0])
+        task, amounts = plan.task, plan.amounts
     changed = task != "fine" and enhancer.strength > 0
     _log.debug("%r is %s, and is written as %s", source.name, task, codec.name)
 
@@ -54,35 +65,37 @@ def restore_still(
     with atomic_write(target) as partial:
         if untouched and not options.strip_metadata:
             shutil.copyfile(source, partial)
-            return Restored(task, changed, tuple(notes))
+            return Restored(task, changed, tuple(notes), amounts)
         if untouched and hasattr(codec.module, "strip"):
             write_stripped(source, codec, partial)
         else:
             picture.lossless = picture.lossless or not has_new_pixels
             notes += _write(picture, codec, partial, options, enhancer.threads, converts=codec is not found)
         notes += left_out(picture.contents, read_contents(partial, codec))
-    return Restored(task, changed, tuple(notes))
+    return Restored(task, changed, tuple(notes), amounts)
 
 
-def plan_frame(frame: Frame, enhancer: Enhancer) -> Plan:
-    """The plan for one page, from its pixels and from what its file says of them."""
-    return enhancer.plan(frame.pixels, info=_info(frame)) if frame.restorable else Plan("fine")
+def plan_frame(frame: Frame, enhancer: Enhancer, prepared: Prepared | None = None) -> Plan:
+    """The plan for one page, from its pixels and from what its file says of them. `prepared` saves the first step."""
+    if not frame.restorable:
+        return Plan("fine")
+    prepared = prepared or enhancer.prepare(frame.pixels, frame.info())
+    plan = enhancer.plan(prepared)
+    if _sensor_stops(frame, enhancer):
+        return replace(plan, stages=enhancer.plan(prepared, task=replace(plan.amounts, exposure=0)).stages)
+    return plan
 
 
 def apply_frame(frame: Frame, enhancer: Enhancer, plan: Plan) -> np.ndarray:
     """The frame's restored pixels, from a plan that `plan_frame` made. The frame may be a reduced copy."""
-    return enhancer.apply(frame.pixels, plan)
+    stops = _sensor_stops(frame, enhancer) * enhancer.strength
+    return enhancer.apply(develop.exposed(frame.pixels, frame.brightest, stops) if stops else frame.pixels, plan)
 
 
-def _info(frame: Frame) -> PictureInfo:
-    metadata = frame.metadata
-    return PictureInfo(
-        orientation=frame.orientation,
-        icc=metadata.icc,
-        visible=frame.visible,
-        wraps=wraps_by_xmp(metadata.xmp),
-        is_photo=False if metadata.says_no_photo() else frame.is_photo,
-    )
+def _sensor_stops(frame: Frame, enhancer: Enhancer) -> float:
+    """A RAW takes its exposure before its display curve, unless other pixels must stay as they are or match it."""
+    settings = enhancer.settings
+    return settings.exposure if frame.brightest and settings.mask is None and settings.like is None else 0
 
 
 def _choose_format(found: Codec, source: Path, target: Path, options: FileOptions) -> tuple[Codec, list[str]]:
@@ -97,27 +110,46 @@ def _choose_format(found: Codec, source: Path, target: Path, options: FileOption
     return asked, []
 
 
-def _restore_pages(frames: list[Frame], enhancer: Enhancer) -> list[str]:
-    tasks = []
-    for frame in frames:
+def _restore_page(frame: Frame, enhancer: Enhancer, goal: "Goal | None") -> Plan:
+    if goal:
+        from unmurk.series import plan_for
+
+        frame.brightest = 0  # The goal's exposure is found for the developed pixels.
+        plan = plan_for(goal, enhancer.prepare(frame.pixels, frame.info()), enhancer)
+    else:
         plan = plan_frame(frame, enhancer)
-        if plan.changes_pixels and enhancer.strength > 0:
-            restored = apply_frame(frame, enhancer, plan)
-            frame.gain_map = frame.gain_map and frame.gain_map.refitted(frame.pixels, restored)
-            frame.set_pixels(restored)
-        tasks.append(plan.task)
-    return tasks
+    if plan.task != "fine" and enhancer.strength > 0:
+        restored = apply_frame(frame, enhancer, plan)
+        frame.gain_map = frame.gain_map and frame.gain_map.refitted(frame.pixels, restored)
+        frame.set_pixels(restored)
+        _record(frame, enhancer, plan.task, plan)
+    return plan
 
 
-def _restore_animation(frames: list[Frame], enhancer: Enhancer) -> list[str]:
+def _record(frame: Frame, enhancer: Enhancer, task: str, plan: Plan | None = None) -> None:
+    """Say in the XMP that unmurk made these pixels, and how. It names no path."""
+    settings = enhancer.settings
+    record = {"version": unmurk.__version__, "task": task, "strength": settings.strength}
+    record |= {"fast": settings.fast, "best": settings.best, "masked": settings.mask is not None}
+    record |= {"like_another": settings.like is not None}
+    if plan:
+        record |= vars(plan.amounts) | {"models": " ".join(dict.fromkeys(each.model.name for each in plan.stages))}
+    values = {name.title().replace("_", ""): str(value) for name, value in record.items()}
+    frame.metadata = replace(frame.metadata, xmp=xmp.with_record(frame.metadata.xmp, values))
+
+
+def _restore_animation(frames: list[Frame], enhancer: Enhancer) -> str:
     from unmurk.live import LiveEnhancer
 
-    live, tasks, seconds = LiveEnhancer(enhancer, info=_info(frames[0])), [], 0.0
+    live, tasks, seconds = LiveEnhancer(enhancer, info=frames[0].info()), [], 0.0
     for frame in frames:
         frame.set_pixels(live.enhance(frame.pixels, seconds))
         tasks.append(live.task)
         seconds += (frame.delay_ms or 100) / 1000  # As browsers play a frame with no delay.
-    return tasks
+    task = next((task for task in tasks if task != "fine"), "fine")
+    if task != "fine" and enhancer.strength > 0:
+        _record(frames[0], enhancer, task)
+    return task
 
 
 def _set_depth(picture: Picture, bits: int) -> bool:

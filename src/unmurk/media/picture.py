@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from unmurk.engine.info import PictureInfo, wraps_by_xmp
 from unmurk.errors import LimitError, UnmurkError
 from unmurk.media.contents import Contents
 from unmurk.media.metadata import Metadata
@@ -41,6 +42,16 @@ class Frame:
     def set_pixels(self, pixels: np.ndarray) -> None:
         if pixels is not self.pixels:
             self.pixels, self.stored = pixels, None
+
+    def info(self) -> PictureInfo:
+        """What the file says of these pixels, for the engine."""
+        return PictureInfo(
+            orientation=self.orientation,
+            icc=self.metadata.icc,
+            visible=self.visible,
+            wraps=wraps_by_xmp(self.metadata.xmp),
+            is_photo=False if self.metadata.says_no_photo() else self.is_photo,
+        )
 
     @property
     def size(self) -> Size:

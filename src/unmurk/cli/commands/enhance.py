@@ -13,21 +13,23 @@ import click
 from click import option
 
 import unmurk
-from unmurk.batch.jobs import Status, jobs_among
+from unmurk.batch.jobs import Outcome, Status, failure, jobs_among
 from unmurk.batch.plan import Planner, names_a_file
 from unmurk.batch.report import Reporter
 from unmurk.batch.runner import Runner
 from unmurk.batch.selection import Selection
+from unmurk.batch.series import find_goals
 from unmurk.batch.storage import locate
 from unmurk.batch.watch import arrivals
 from unmurk.cli import options, streams
 from unmurk.cli.options import flag
 from unmurk.cli.presets import preset_option
 from unmurk.engine.cores import usable_cores
-from unmurk.errors import UsageError
+from unmurk.errors import UnmurkError, UsageError
 from unmurk.files import FILE_CONTROLS, FileOptions
 from unmurk.files.names import RESULT_TAG
 from unmurk.settings import CONTROLS, Settings
+from unmurk.terminal import printable
 
 SAMPLE = Path(unmurk.__file__).with_name("sample.jpg")
 
@@ -39,11 +41,12 @@ _ADDRESS = click.Path(readable=False)  # A path or a URL, as typed. The type giv
 @option("-o", "--output", type=_ADDRESS, metavar="OUT", help="A folder, or a file for one input. Default: beside each.")
 @options.restoring
 @options.controls(FILE_CONTROLS.values())
-@flag("--compare", help="Also write before and after side by side.")
+@flag("--series", help="Treat each folder as a sequence, such as a time-lapse, and keep it from flickering.")
+@flag("--compare", help="Also write before and after side by side, and for a folder a contact sheet.")
 @option("--include", multiple=True, metavar="GLOB", help="Restore only the files that match. May be repeated.")
 @option("--exclude", multiple=True, metavar="GLOB", help="Leave out the files or folders that match. May be repeated.")
 @flag("--copy-others", help="Copy into -o the files that are not restored, such as labels.")
-@preset_option(*CONTROLS, *FILE_CONTROLS, "compare", "include", "exclude", "copy_others", "threads")
+@preset_option(*CONTROLS, *FILE_CONTROLS, "series", "compare", "include", "exclude", "copy_others", "threads")
 @flag("--watch", help="Keep running, and restore files as they finish arriving.")
 @option("--segment", type=click.IntRange(1), metavar="SECONDS", help="Write a clip or stream in files of this length.")
 @flag("--overwrite", help="Redo every output, and replace other files in the way. Never an input.")
@@ -54,6 +57,7 @@ _ADDRESS = click.Path(readable=False)  # A path or a URL, as typed. The type giv
 def command(
     inputs: tuple[str, ...],
     output: str | None,
+    series: bool,
     compare: bool,
     include: tuple[str, ...],
     exclude: tuple[str, ...],
@@ -80,10 +84,20 @@ def command(
     settings = Settings(**{name: controls[name] for name in CONTROLS})
     file_options = FileOptions(**{name: controls[name] for name in FILE_CONTROLS})
     if streams.is_streamed(inputs, output, segment):
-        streams.refuse(compare=compare, include=include, exclude=exclude, copy_others=copy_others, ray=ray, watch=watch)
+        streams.refuse(
+            compare=compare,
+            include=include,
+            exclude=exclude,
+            copy_others=copy_others,
+            ray=ray,
+            watch=watch,
+            series=series,
+        )
         sys.exit(streams.run(inputs, output, settings, file_options, segment, overwrite, threads, json_lines))
-    if watch and ray:
-        raise UsageError("--watch does not work with --ray")
+    if watch and (ray or series):
+        raise UsageError(f"--watch does not work with {'--ray' if ray else '--series'}")
+    if series and settings.like:
+        raise UsageError("--like gives every frame one treatment, which leaves --series nothing to smooth")
     # The planner refuses wrong models and masks. A cluster's GPUs need not be on this machine.
     if settings.device == "cuda" and not ray:
         unmurk.Enhancer.from_settings(settings)
@@ -98,7 +112,7 @@ def command(
         selection=Selection(include, exclude),
         copy_others=copy_others,
     )
-    sys.exit(_run(plan, settings, file_options, threads, ray, json_lines, watch))
+    sys.exit(_run(plan, settings, file_options, threads, ray, json_lines, watch, series))
 
 
 def _sample_output(output: str | None) -> str:
@@ -115,14 +129,16 @@ def _run(
     ray: str | None,
     json_lines: bool,
     watch: bool,
+    series: bool,
 ) -> int:
     """Run the plan, report on it, and return the exit status."""
     planner = plan()
+    sheets = [] if watch else planner.contact_sheets()
     signal.signal(signal.SIGINT, _interrupt)
     device = "cuda" if settings.device == "cuda" else "cpu"
     reporter = Reporter(json_lines, device)
     try:
-        with ExitStack() as display:
+        with ExitStack() as held:
             # One picture is done sooner than Rich is imported, and JSON on the terminal would tear the bars.
             if (
                 sys.stderr.isatty()
@@ -132,17 +148,31 @@ def _run(
                 from unmurk.batch.progress import BarReporter
 
                 reporter = BarReporter(json_lines, device, planner.count)
-                display.enter_context(closing(reporter))
-            jobs = jobs_among(planner, reporter)
+                held.enter_context(closing(reporter))
             if ray is None:
                 cores = min(threads or usable_cores(), usable_cores())
-                runner = Runner(settings, file_options, cores, reporter.clip_progress)
-                for batch in arrivals(plan, reporter) if watch else [jobs]:
-                    runner.run(batch, reporter)
+                run = Runner(settings, file_options, cores, reporter.clip_progress).run
             else:
-                from unmurk.batch.cluster import run_on_cluster
+                from unmurk.batch.cluster import ClusterRunner
 
-                run_on_cluster(ray, settings, file_options, jobs, reporter, threads)
+                run = held.enter_context(closing(ClusterRunner(ray, settings, file_options, threads))).run
+
+            def report(outcome: Outcome) -> None:
+                reporter(outcome)
+                for sheet in sheets:
+                    sheet.add(outcome)
+
+            if series:
+                reporter.say("Measuring the series.")
+                planner.goals = find_goals(planner.pictures(), run)
+            for jobs in arrivals(plan, report) if watch else [jobs_among(planner, report)]:
+                run(jobs, report)
+        for sheet in sheets:
+            try:
+                if sheet.write():
+                    click.echo(printable(f"The contact sheet is {sheet.location}"), err=True)
+            except (OSError, UnmurkError) as error:
+                reporter(failure(sheet.location, error))
     except KeyboardInterrupt:
         done = f" {reporter.summary()}" if reporter.counts else ""
         click.echo(f"Interrupted.{done} Run the same command again to finish.", err=True)

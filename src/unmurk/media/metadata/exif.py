@@ -1,5 +1,6 @@
 """EXIF blocks. They are edited in place where they can be, because makers' notes hold offsets into them."""
 
+import re
 import struct
 
 from unmurk.media.contents import Contents, Part
@@ -11,6 +12,7 @@ ORIENTATION = 274
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 256, 257, 40962, 40963
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 282, 283, 296
 _USER_COMMENT, _COLOUR_SPACE, _INTEROP_INDEX = 37510, 40961, 1
+_TIME_TAKEN, _FRACTION_TAKEN = 36867, 37521
 _THUMBNAILS = {513: 514, 273: 279}  # Offset tag -> length tag, for JPEG and for uncompressed thumbnails.
 
 # Tags of the top directory that describe the photo, not how its pixels are stored.
@@ -40,6 +42,15 @@ def orientation(block: bytes) -> int:
 
 def comment(block: bytes) -> bytes:
     return ifd.content(ifd.from_block(block), ifd.EXIF_IFD, _USER_COMMENT)[8:].strip(b"\0 ")  # After its encoding.
+
+
+def capture_time(block: bytes) -> str:
+    """When the photo was taken, as text that sorts in that order. Empty if the camera did not say."""
+    tags = ifd.from_block(block)
+    time, fraction = (
+        re.sub(rb"\D", b"", ifd.content(tags, ifd.EXIF_IFD, code)[:32]) for code in (_TIME_TAKEN, _FRACTION_TAKEN)
+    )
+    return (time + fraction.ljust(9, b"0")).decode() if len(time) == 14 and int(time) else ""
 
 
 def dpi(directory: Directory) -> tuple[float, float] | None:
