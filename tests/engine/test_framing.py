@@ -80,6 +80,12 @@ def test_bars_are_found_through_a_codec_and_under_text(dark_photo):
     assert np.array_equal(result[-59:], picture[-59:])
 
 
+@pytest.mark.parametrize("width", range(60, 100, 7))
+def test_a_timestamp_across_the_edge_of_a_nearly_black_picture_does_not_move_it(dark_photo, width):
+    widths = (0, 0), (width, width)
+    assert find_bars(stamped(framed(dark_photo // 16 + 1, widths))).widths == widths
+
+
 @pytest.mark.parametrize("quality", [None, 85])
 def test_a_night_sky_and_a_backdrop_are_not_bars(fine_photo, quality):
     rows, columns = np.indices(fine_photo.shape[:2])
@@ -214,12 +220,13 @@ def test_a_panorama_gets_no_seam(fine_photo, task, said):
     scene, veil = np.hstack([half, half[:, ::-1]]), 0.45 + 0.25 * np.sin(np.linspace(0, 2 * np.pi, 400))[:, None]
     panorama = np.roll(scene * veil * 0.3 if task == "dark" else scene * veil + 0.85 * (1 - veil), 60, 1)
 
-    def seam(wraps):
-        result = np.roll(Enhancer(task)(panorama, PictureInfo(wraps=wraps)), 200, 1)
-        steps = np.abs(np.diff(result, axis=1)).mean((0, 2))
-        return steps[199] / steps[[197, 198, 200, 201]].mean()
+    def step(result, column):
+        return np.abs(result[:, column] - result[:, column - 1]).mean()
 
-    assert seam(said) < 1.15 < seam(False)
+    # Turned half way round, the same two columns lie in the middle.
+    natural = step(Enhancer(task)(np.roll(panorama, 200, 1)), 200)
+    joined, apart = (step(Enhancer(task)(panorama, PictureInfo(wraps=wraps)), 0) for wraps in (said, False))
+    assert joined < natural + 0.25 / 255 < apart
 
 
 def test_only_a_picture_whose_edges_meet_is_a_panorama(fine_photo):

@@ -138,7 +138,8 @@ def _edge(lines: Pixels, shares: Pixels, level: float, tolerance: float) -> tupl
     empty = np.flatnonzero((distances[: stop - numbers[0]] > tolerance).mean(1) <= _TEXT_SHARE)
     edge = int(empty[-1]) + 1 if empty.size else 1
     # Or a codec's ringing starts there, and the true edge is a much larger step further on.
-    means = distances.mean(1)[edge - 1 : edge + _RINGING + 1]
+    # Text that runs across the edge would make such steps too, so the furthest samples do not count.
+    means = np.sort(distances[edge - 1 : edge + _RINGING + 1])[:, : -round(_TEXT_SHARE * _LINES)].mean(1)
     if len(means) > 1 and (late := int(np.diff(means).argmax())):
         ringing, picture = means[:late].max(), means[late + 1]
         edge += late if ringing < max(min(_CODEC_NOISE, picture / 3), picture / 10) else 0
