@@ -1,4 +1,4 @@
-"""Measure `unmurk serve` on loopback, with a 12 MP photo.
+"""Measure `unmurk serve` on loopback.
 
 python benchmarks/server.py load PHOTO       32 clients against `unmurk enhance`, on the same 96 files
 python benchmarks/server.py preview PHOTO    from a change on the page to the new picture, in Chromium
@@ -29,7 +29,6 @@ TIME_ONE_CHANGE = """([selector, value]) => new Promise((resolve) => {
         observer.disconnect();
         requestAnimationFrame(() => resolve(performance.now() - started));
     }).observe(document.querySelector(".layer.after"), { childList: true });
-    if (value === null) return input.click();
     input.value = value;
     input.dispatchEvent(new Event("input", { bubbles: true }));
 })"""
@@ -84,10 +83,8 @@ def load(photo: Path) -> None:
 def preview(photo: Path) -> None:
     from playwright.sync_api import sync_playwright
 
-    changes = {
-        "strength": [("#strength", step / 20) for step in range(4, 19)],
-        "task": [(f"[value={task}]", None) for task in ("haze", "both", "dark") * 5],
-    }
+    sliders = ("strength", "exposure", "shadows", "dehaze", "white_balance")
+    changes = {name: [(f"#{name}", step / 20) for step in range(4, 19)] for name in sliders}
     with serving() as (address, _), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE.split())
         page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -99,6 +96,7 @@ def preview(photo: Path) -> None:
                 page.wait_for_selector("#viewer[aria-busy=false]:not(.blank)")
                 times.append(page.evaluate(TIME_ONE_CHANGE, step))
             print(f"{name}: median {median(times):.0f} ms, worst {max(times):.0f} ms, of {len(times)} changes")
+            page.click("#reset")
 
 
 if __name__ == "__main__":

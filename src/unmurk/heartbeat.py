@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 listener: Callable[[], None] | None = None
-"""Set in worker processes. It may be called from any thread."""
+"""Set in worker processes, and in the server, where it raises to stop a preview. Any thread may call it."""
 
 
 def beat() -> None:

@@ -99,7 +99,8 @@ def test_every_entry_point_gives_one_answer(photos, tmp_path_factory, data):
 
     # A preview is upright, and is a JPEG unless it has alpha.
     shown = upright(expected, case.info.orientation)
-    preview, _ = Original(read_picture(folder / "in.png").frames[0]).finished(case.settings, 1000, 1)
+    original = Original(read_picture(folder / "in.png").frames[0], case.settings, 1)
+    preview = original.finished(case.settings, 1000, 1).content
     difference = np.asarray(Image.open(io.BytesIO(preview))).astype(int) - shown
     assert abs(difference.mean()) < 0.5
     assert np.abs(difference).mean() <= (0 if shown.shape[2] == 4 else 5)

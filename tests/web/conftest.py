@@ -1,4 +1,6 @@
 import io
+import os
+import shutil
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
@@ -7,10 +9,16 @@ import httpx
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
+from playwright.sync_api import sync_playwright
+from web.user import visiting
 
+from unmurk import Enhancer
+from unmurk.files import FileOptions, restore_file
 from unmurk.settings import Settings
 from unmurk.web.limits import Limits
 from unmurk.web.server import Server
+
+OFFLINE = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 
 
 @contextmanager
@@ -44,6 +52,34 @@ def serve(tmp_path):
     """Start a server with a token or with limits of its own, and return a client of it."""
     with ExitStack() as servers:
         yield lambda **options: servers.enter_context(running(tmp_path, **options))
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu", *OFFLINE.split()])
+
+
+@pytest.fixture
+def user(chromium, client):
+    with visiting(chromium, client) as user:
+        yield user
+
+
+@pytest.fixture
+def as_the_command_writes(tmp_path):
+    def restore(content, strip_metadata=False, **settings):
+        (tmp_path / "in.jpg").write_bytes(content)
+        restore_file(tmp_path / "in.jpg", tmp_path / "out.jpg", Enhancer(**settings), FileOptions(strip_metadata))
+        return (tmp_path / "out.jpg").read_bytes()
+
+    return restore
 
 
 @pytest.fixture(scope="session")

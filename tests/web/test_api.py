@@ -82,7 +82,7 @@ def test_bad_requests_get_json_and_leave_nothing(client, dark_jpeg, eventually):
         "multipart/form-data": (415, client.post("/api/enhance", content=dark_jpeg)),
         "malformed": (400, client.post("/api/enhance", content=b"nonsense", headers=multipart)),
         "Not Allowed": (405, client.get("/api/enhance")),
-        "known length": (413, client.post("/uploads/keep", json=["id"] * 50_000)),
+        "known length": (413, client.post("/uploads/status", json=["id"] * 500_000)),
     }
     for cause, (status, answer) in answers.items():
         assert answer.status_code == status, cause
@@ -112,6 +112,10 @@ def test_a_name_stays_text_in_the_header(client, dark_jpeg):
     assert answer.headers["content-disposition"] == "attachment; filename*=utf-8''%E5%A4%9C%3B%20x%3D_b__unmurk.JPG"
 
 
+def test_a_quote_in_a_name_is_not_left_as_its_escape(client, dark_jpeg):
+    assert post(client, dark_jpeg, 'the "bay".jpg').headers["content-disposition"].endswith("the%20_bay__unmurk.jpg")
+
+
 def test_heic_comes_back_with_a_note(client, shared_data):
     answer = post(client, (shared_data / "formats/heic/zPug_3.heic").read_bytes(), "pug.heic")
     assert answer.headers["content-type"] == "image/tiff"
@@ -120,9 +124,9 @@ def test_heic_comes_back_with_a_note(client, shared_data):
 
 def test_openapi_describes_the_form(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert set(paths) == {"/api/enhance", "/api/health"}
+    assert set(paths) == {"/api/enhance", "/api/health", "/api/jobs", "/api/jobs/{id}", "/api/jobs/{id}/result"}
     form = paths["/api/enhance"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-    assert set(form["properties"]) == {*CONTROLS, *FILE_CONTROLS, "file", "format", "compare"} - {"device"}
+    assert set(form["properties"]) == {*CONTROLS, *FILE_CONTROLS, "file", "compare"} - {"device"}
     assert form["properties"]["task"]["enum"] == list(CONTROLS["task"].choices)
     assert (form["properties"]["quality"]["type"], form["properties"]["mask"]["format"]) == ("integer", "binary")
 

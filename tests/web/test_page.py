@@ -1,91 +1,40 @@
-"""The page in headless Chromium."""
+"""The page's controls and its look, in headless Chromium."""
 
 import io
-import os
 import re
-import shutil
-import zipfile
-from base64 import b64decode
 
 import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from web.user import as_shown, unzipped
 
 from unmurk import Enhancer
 from unmurk.evaluation.metrics import psnr
-from unmurk.files import FileOptions, restore_file
-from unmurk.settings import CONTROLS
-
-OFFLINE = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-expect.set_options(timeout=60_000)
+from unmurk.settings import AMOUNTS, CONTROLS
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *OFFLINE.split()])
+def test_the_main_path(user, dark_jpeg, decode, as_the_command_writes):
+    user.pick([("night.jpg", dark_jpeg), ("other.jpg", dark_jpeg)])
+    first = user.after()
+    user.page.get_by_label("Both", exact=True).check()
+    user.slider("Strength").fill("0.5")
+    preview = user.after()
+    saved, content = user.download()
+    assert (saved, content) == ("night_unmurk.jpg", as_the_command_writes(dark_jpeg, task="both", strength=0.5))
+    assert psnr(preview, decode(content)) > 36 > 28 > psnr(first, decode(content))
+    archive = unzipped(user.download("Download all")[1])
+    assert archive == {"night_unmurk.jpg": content, "other_unmurk.jpg": as_the_command_writes(dark_jpeg)}
+    assert user.proxy.count("POST /uploads$") == 2
 
 
-@pytest.fixture
-def page(browser, client):
-    with browser.new_context(viewport={"width": 1000, "height": 700}) as context:
-        page, errors = context.new_page(), []
-        page.set_default_timeout(60_000)
-        page.asked = []
-        page.on("request", lambda request: page.asked.append(request.url.removeprefix("blob:")))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(str(client.base_url))
-        yield page
-        assert not errors
-        assert all(url.startswith(str(client.base_url)) for url in page.asked)
-
-
-def pick(page, files):
-    page.set_input_files("#picker", [{"name": name, "mimeType": "", "buffer": data} for name, data in files])
-
-
-def settle(page):
-    page.wait_for_selector("#viewer[aria-busy=false]:not(.blank)")
-
-
-def shown_after(page):
-    """The pixels of the preview, at its own size."""
-    settle(page)
-    return as_shown(page.get_by_alt_text("After"))
-
-
-def as_shown(element):
-    """An image element's pixels in sRGB, as the browser converts them."""
-    script = """(image) => {
-        const canvas = document.createElement("canvas");
-        [canvas.width, canvas.height] = [image.naturalWidth, image.naturalHeight];
-        canvas.getContext("2d").drawImage(image, 0, 0);
-        return canvas.toDataURL().split(",")[1];
-    }"""
-    return Image.open(io.BytesIO(b64decode(element.evaluate(script)))).convert("RGB")
-
-
-def download(page, button):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=button, exact=True).click()
-    return started.value.suggested_filename, started.value.path().read_bytes()
-
-
-def as_the_command_writes(tmp_path, content, enhancer, **options):
-    (tmp_path / "in.jpg").write_bytes(content)
-    restore_file(tmp_path / "in.jpg", tmp_path / "out.jpg", enhancer, FileOptions(**options))
-    return (tmp_path / "out.jpg").read_bytes()
-
-
-def test_the_sample_by_keyboard_alone(page):
+def test_the_sample_by_keyboard_alone(user):
+    page = user.page
     expect(page.locator("#viewer")).to_be_hidden()
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    settle(page)
-    expect(page.locator("#detected")).to_contain_text("Detected")
-    presses = {"#divider": "ArrowRight", "[value=auto]": "ArrowRight", "#strength": "ArrowLeft", "#actual": "Enter"}
+    user.settle()
+    presses = {"#divider": "ArrowRight", "#actual": "Enter", "[value=auto]": "ArrowRight", "#strength": "ArrowLeft"}
     for selector, key in presses.items():
         for _ in range(20):
             if page.locator(f"{selector}:focus").count():
@@ -93,114 +42,214 @@ def test_the_sample_by_keyboard_alone(page):
             page.keyboard.press("Tab")
         page.keyboard.press(key)
     expect(page.locator("#divider")).to_have_attribute("aria-valuenow", "55")
-    expect(page.locator(".status")).to_have_text("Set to dark · 95%")
     expect(page.locator("#actual")).to_have_attribute("aria-pressed", "true")
+    expect(page.get_by_label("Dark", exact=True)).to_be_checked()
+    expect(user.slider("Strength")).to_have_attribute("aria-valuetext", "99%")
+    offered = page.locator("[name=task]").evaluate_all("(inputs) => inputs.map((input) => input.value)")
+    assert offered == list(CONTROLS["task"].choices)
 
 
-def test_the_preview_follows_the_controls_and_matches_the_download(page, dark_jpeg, decode, tmp_path):
-    pick(page, [("night.jpg", dark_jpeg)])
-    first = np.asarray(shown_after(page))
-    page.get_by_label("Both", exact=True).check()
-    page.get_by_label("Strength").first.fill("0.5")
-    preview = np.asarray(shown_after(page))
-    name, content = download(page, "Download")
-    assert (name, content) == ("night_unmurk.jpg", as_the_command_writes(tmp_path, dark_jpeg, Enhancer("both", 0.5)))
-    assert psnr(preview, decode(content)) > 38 > 25 > psnr(first, decode(content))
-    assert sum(url.endswith("/uploads") for url in page.asked) == 1
+def test_sliders_start_where_auto_put_them_and_are_reset_and_undone(user, dark_photo, encode):
+    user.pick([("a.png", encode(dark_photo))])
+    automatic, amounts = user.after(), Enhancer().analyze(dark_photo).amounts
+    assert {name: float(user.page.input_value(f"#{name}")) for name in AMOUNTS} == pytest.approx(vars(amounts))
+    expect(user.button("Reset shadows")).to_be_disabled()
+
+    box = user.slider("Shadows").bounding_box()
+    user.page.mouse.move(box["x"] + box["width"] / 2, middle := box["y"] + box["height"] / 2)
+    user.page.mouse.down()
+    user.page.mouse.move(box["x"] + box["width"] / 8, middle, steps=5)
+    user.page.mouse.up()
+    dragged = user.after()
+    assert dragged.mean() < automatic.mean() - 10
+    user.button("Reset shadows").click()
+    np.testing.assert_array_equal(user.after(), automatic)
+    user.button("Undo").click()
+    np.testing.assert_array_equal(user.after(), dragged)
+    user.page.keyboard.press("Control+z")  # The whole drag.
+    expect(user.button("Undo")).to_be_disabled()
+    expect(user.slider("Shadows")).to_have_attribute("aria-valuetext", f"Auto · {amounts.shadows:.0%}")
+    user.button("Redo").click()
+    np.testing.assert_array_equal(user.after(), dragged)
 
 
-def test_zoom_shows_the_full_picture_and_pans(page, dark_photo, encode, decode):
-    pick(page, [("wide.png", encode(np.tile(dark_photo, (2, 2, 1))))])
-    fitted, picture = shown_after(page), page.get_by_alt_text("After")
-    page.get_by_role("button", name="100%").click()
-    full, before = shown_after(page), picture.bounding_box()
-    page.mouse.move(200, 300)
-    page.mouse.down()
-    page.mouse.move(150, 270)
+def test_the_histogram_marks_what_is_clipped(user, encode):
+    pixels = np.full((192, 192, 3), 120, np.uint8)
+    pixels[:48], pixels[-96:] = 0, 255
+    user.pick([("a.png", encode(pixels)), ("b.png", encode(pixels[48:96]))])
+    expect(user.page.locator("#histogram span")).to_have_text(["25.0% black", "50.0% clipped"])
+    user.open(1)
+    level = user.after().mean() / 255
+    expect(user.page.locator("#histogram .lit")).to_have_count(0)
+    tallest = """(level) => {
+        const { data } = document.querySelector("#histogram canvas").getContext("2d").getImageData(0, 90, 600, 1);
+        return Math.abs(data.findIndex((value) => value) / data.length - level) < 0.03;
+    }"""
+    user.page.wait_for_function(tallest, arg=level)
+
+
+def test_the_others_are_matched_or_given_the_settings(user, dark_photo, fine_photo, encode):
+    user.pick([("a.png", encode(dark_photo)), ("b.png", encode(fine_photo))])
+    user.wait_for_uploads(2)
+    user.slider("Strength").fill("0.8")
+    user.settle()
+    user.button("Copy to all").click()
+    user.open(1)
+    expect(user.slider("Strength")).to_have_value("0.8")
+    assert psnr(user.after(), fine_photo) > 33  # Auto still leaves it alone.
+    user.open(0)
+    user.settle()
+    user.button("Match the others to this one").click()
+    user.open(1)
+    expect(user.slider("Shadows")).to_have_attribute("aria-valuetext", "100%")
+    user.button("Undo").click()
+    user.open(1)
+    assert psnr(user.after(), fine_photo) > 33
+
+
+def test_a_preset_gives_the_command_the_pages_file(user, dark_jpeg, run_unmurk, tmp_path):
+    page = user.page
+    user.pick([("a.jpg", dark_jpeg)])
+    user.slider("Exposure").fill("-0.5")
+    user.slider("White balance").fill("1")
+    page.get_by_label("Photo format").select_option("PNG")
+    page.get_by_label("Long edge").fill("300")
+    page.get_by_label("Best noise removal").check()
+    name, content = user.download()
+    picture = Image.open(io.BytesIO(content))
+    assert (name, picture.format, max(picture.size)) == ("a_unmurk.png", "PNG", 300)
+    preset = user.download("Save preset")[1]
+    (tmp_path / "a.jpg").write_bytes(dark_jpeg)
+    (tmp_path / "look.toml").write_bytes(preset)
+    run_unmurk("enhance", "a.jpg", "--preset", "look.toml", cwd=tmp_path)
+    assert (tmp_path / name).read_bytes() == content
+
+    def load(text):
+        page.set_input_files("#preset-picker", {"name": "look.toml", "mimeType": "", "buffer": text.encode("utf-16")})
+
+    user.button("Reset all").click()
+    page.get_by_label("Best noise removal").uncheck()
+    load(preset.decode().replace("\n", "\r\n") + "threads = 2")
+    expect(user.messages).to_contain_text("did not use threads")
+    assert user.download("Save preset")[1] == preset
+    load("shadows = 3")
+    expect(user.messages).to_contain_text("Could not use look.toml: shadows is 3")
+
+
+def test_zoom_shows_the_full_picture_and_pans(user, dark_photo, encode, decode):
+    user.pick([("wide.png", encode(np.tile(dark_photo, (2, 2, 1))))])
+    fitted, picture = user.after(), user.page.get_by_alt_text("After")
+    user.page.get_by_role("button", name="100%").click()
+    full, before = user.after(), picture.bounding_box()
+    user.page.mouse.move(450, 300)
+    user.page.mouse.down()
+    user.page.mouse.move(400, 270)
     after = picture.bounding_box()
-    assert (after["width"], after["x"] - before["x"], after["y"] - before["y"]) == pytest.approx(
-        (1200, -50, -30), abs=1
-    )
-    page.mouse.up()
-    result = Image.fromarray(decode(download(page, "Download")[1]))
-    assert fitted.width < full.width == 1200
-    assert psnr(np.asarray(full), np.asarray(result)) > 35
-    assert psnr(np.asarray(fitted), np.asarray(result.resize(fitted.size, Image.Resampling.LANCZOS))) > 37
+    moved = after["width"], after["x"] - before["x"], after["y"] - before["y"]
+    assert moved == pytest.approx((1200, -50, -30), abs=1)
+    user.page.mouse.up()
+    result = Image.fromarray(decode(user.download()[1]))
+    assert fitted.shape[1] < full.shape[1] == 1200
+    assert psnr(full, np.asarray(result)) > 35
+    assert psnr(fitted, np.asarray(result.resize(fitted.shape[1::-1], Image.Resampling.LANCZOS))) > 35
 
 
-def test_a_zip_holds_the_good_files_and_names_stay_text(page, dark_jpeg, tmp_path):
-    odd = "<img src=x onerror=alert(1)>.jpg"
-    pick(page, [("a.jpg", dark_jpeg), ("cut.jpg", dark_jpeg[:9000]), ("A.jpg", dark_jpeg), (odd, dark_jpeg)])
-    settle(page)
-    expect(page.locator("li.failed")).to_have_text(re.compile(r"cut.jpg\s+The file is truncated"))
-    expect(page.locator(".name").last).to_have_text(odd)
-    page.get_by_text("Options for all files", exact=True).click()
-    page.get_by_label("Remove location").check()
-    archive = zipfile.ZipFile(io.BytesIO(download(page, "Download all")[1]))
-    assert archive.namelist() == ["a.jpg", "A (2).jpg", "_img src=x onerror=alert(1)_.jpg"]
-    expected = as_the_command_writes(tmp_path, dark_jpeg, Enhancer(), strip_metadata=True)
-    assert {archive.read(name) for name in archive.namelist()} == {expected}
-    expect(page.locator("#announcement")).to_have_text("3 of 4 files are in the zip")
+def test_the_original_is_never_labelled_after(user, dark_jpeg):
+    user.pick([("a.jpg", dark_jpeg), ("b.jpg", dark_jpeg)])
+    user.settle()
+    box = user.page.locator("#after-tag").bounding_box()
+    labelled = user.page.screenshot(clip=box)
+    user.page.locator("#divider").press("End")
+    covered = user.page.screenshot(clip=box)
+    user.page.locator("#after-tag").evaluate("(tag) => tag.hidden = true")
+    assert labelled != covered == user.page.screenshot(clip=box)
+    user.open(1)
+    expect(user.page.locator("#divider")).to_have_attribute("aria-valuenow", "50")
 
 
-@pytest.mark.parametrize("event", ["new DragEvent('drop', {dataTransfer", "new ClipboardEvent('paste', {clipboardData"])
-def test_dropped_and_pasted_files_are_kept_until_removed_or_left(page, client, dark_jpeg, event, eventually):
-    earlier = set(client.stored())
-    script = f"""(bytes) => {{
-        const transfer = new DataTransfer();
-        for (const name of ["1.jpg", "2.jpg"]) transfer.items.add(new File([new Uint8Array(bytes)], name));
-        document.dispatchEvent({event}: transfer}}));
-    }}"""
-    page.evaluate(script, list(dark_jpeg))
-    expect(page.locator(".thumbnail img")).to_have_count(2)
-    page.get_by_label("Remove 1.jpg").click()
-    expect(page.locator("#name")).to_have_text("2.jpg")
-    eventually(lambda: len(set(client.stored()) - earlier) == 1)
-    page.reload()
-    eventually(lambda: set(client.stored()) <= earlier)
+def test_a_zip_names_what_it_lacks_and_names_stay_text(user, dark_jpeg, as_the_command_writes):
+    odd = '<img src=x onerror="alert(1)">.jpg'
+    user.pick([("a.jpg", dark_jpeg), ("cut.jpg", dark_jpeg[:9000]), ("A.jpg", dark_jpeg), (odd, dark_jpeg)])
+    expect(user.page.locator("li.failed")).to_have_text(re.compile(r"cut.jpg\s+The file is truncated"))
+    expect(user.page.locator(".name").last).to_have_text(odd)
+    user.page.get_by_label("Remove location").check()
+    archive = unzipped(user.download("Download all")[1])
+    assert set(archive) == {"A_unmurk.jpg", "a_2_unmurk.jpg", "_img src=x onerror=_alert(1)___unmurk.jpg"}
+    assert set(archive.values()) == {as_the_command_writes(dark_jpeg, strip_metadata=True)}
+    expect(user.messages).to_contain_text("3 of 4 files are in the zip. Left out: cut.jpg (the file is truncated")
+
+
+def test_a_dropped_folder_keeps_its_shape_and_only_its_photos(user, dark_jpeg, tmp_path):
+    for name in ("a.jpg", "a.xmp", "Thumbs.db", "._a.jpg", "README", "day 2/a.jpg"):
+        (path := tmp_path / "trip" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(dark_jpeg)
+    devtools = user.page.context.new_cdp_session(user.page)
+    data = {"items": [], "files": [str(tmp_path / "trip")], "dragOperationsMask": 1}
+    for event in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": event, "x": 300, "y": 300, "data": data})
+    expect(user.messages).to_contain_text("Skipped 3 files of another kind: a.xmp, README, Thumbs.db")
+    assert list(unzipped(user.download("Download all")[1])) == ["trip/a_unmurk.jpg", "trip/day 2/a_unmurk.jpg"]
+
+
+def test_a_pasted_photo_is_added(user, dark_jpeg):
+    script = """(bytes) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([new Uint8Array(bytes)], "image.jpg"));
+        document.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+    }"""
+    user.page.evaluate(script, list(dark_jpeg))
+    assert user.after().shape == (400, 600, 3)
 
 
 @pytest.mark.parametrize(
     ("chunk", "data"), [(b"cICP", bytes([9, 13, 0, 1])), (b"gAMA", (100_000).to_bytes(4))], ids=["BT.2020", "linear"]
 )
-def test_previews_have_the_colours_that_the_browser_gives_the_file(page, fine_photo, encode, chunk, data):
+def test_previews_have_the_colours_that_the_browser_gives_the_file(user, fine_photo, encode, chunk, data):
     (info := PngImagePlugin.PngInfo()).add(chunk, data)
-    pick(page, [("a.png", content := encode(fine_photo, pnginfo=info))])
-    settle(page)
+    user.pick([("a.png", content := encode(fine_photo, pnginfo=info))])
+    user.settle()
     script = """async (bytes) => {
         const image = Object.assign(new Image(), { src: URL.createObjectURL(new Blob([new Uint8Array(bytes)])) });
         return image.decode().then(() => image);
     }"""
-    file = np.asarray(as_shown(page.evaluate_handle(script, list(content))))
-    assert psnr(np.asarray(as_shown(page.get_by_alt_text("Before"))), file) > 32 > 25 > psnr(fine_photo, file)
+    file = as_shown(user.page.evaluate_handle(script, list(content)))
+    assert psnr(as_shown(user.page.get_by_alt_text("Before")), file) > 32 > 25 > psnr(fine_photo, file)
 
 
-def test_the_page_offers_every_task(page):
-    offered = page.locator("[name=task]").evaluate_all("(inputs) => inputs.map((input) => input.value)")
-    assert offered == list(CONTROLS["task"].choices)
+def test_heic_is_shown(user, shared_data):
+    user.page.set_input_files("#picker", shared_data / "formats/heic/RGBA_10__29x100.heif")
+    assert user.after().shape[:2] == (100, 29)
 
 
-def test_heic_is_shown(page, shared_data):
-    page.set_input_files("#picker", shared_data / "formats/heic/RGBA_10__29x100.heif")
-    assert shown_after(page).size == (29, 100)
+@pytest.mark.parametrize("size", [(320, 568), (760, 360)], ids=["upright", "on its side"])
+def test_on_a_phone_all_is_in_reach(user, dark_jpeg, size):
+    page = user.page
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    user.pick([("a very long name " * 6 + ".jpg", dark_jpeg), ("cut.jpg", dark_jpeg[:9000]), ("a.xmp", b"")])
+    expect(user.messages.locator("p")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#tabs .faults")).to_have_text("1 problem")
+    user.settle()
+    user.slider("White balance").scroll_into_view_if_needed()
+    expect(page.get_by_alt_text("After")).to_be_in_viewport(ratio=0.99)
+    too_small = """() => [...document.querySelectorAll("button, select, summary, input, #divider")]
+        .filter((each) => each.checkVisibility())
+        .map((each) => (each.type === "checkbox" ? each.labels[0] : each))
+        .filter((each) => Math.min(each.offsetWidth, each.offsetHeight) < 44)
+        .map((each) => each.outerHTML)"""
+    overflow = (
+        "[...document.querySelectorAll('html, header, #adjust, #files')].map((e) => e.scrollWidth - e.clientWidth)"
+    )
+    for tab in ("adjust", "files"):
+        page.check(f"[value={tab}]")
+        assert (page.evaluate(too_small), page.evaluate(overflow)) == ([], [0] * 4)
+    user.open(1)
+    expect(page.locator("#status")).to_contain_text("truncated")
+    expect(page.locator("#status")).to_be_in_viewport()
 
 
-def test_a_long_clip_shows_progress_and_is_cancelled_and_the_next_goes_on(page, dark_clip):
-    pick(page, [("long.mp4", dark_clip(20_000))])
-    expect(page.locator(".status")).to_contain_text("left")
-    pick(page, [("short.mp4", dark_clip(10))])
-    page.get_by_role("button", name="Cancel").first.click()
-    expect(page.locator(".status")).to_have_text(["Cancelled", re.compile("Ready")])
-    assert download(page, "Download")[0] == "short_unmurk.mp4"
-
-
-def test_phone_width_in_both_themes(page, dark_jpeg):
-    page.set_viewport_size({"width": 340, "height": 700})
-    pick(page, [("a very long name " * 6 + ".jpg", dark_jpeg), ("b.jpg", dark_jpeg)])
-    settle(page)
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+def test_both_themes(user):
     levels = []
     for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        levels.append(Image.open(io.BytesIO(page.locator("#controls").screenshot())).convert("L").getpixel((2, 2)))
+        user.page.emulate_media(color_scheme=scheme)
+        levels.append(Image.open(io.BytesIO(user.page.screenshot())).convert("L").getpixel((2, 2)))
     assert levels[0] > 200 > 60 > levels[1]

@@ -91,16 +91,23 @@ def test_a_token_opens_everything_but_to_other_sites(serve, dark_jpeg):
 def test_one_client_cannot_reach_anothers_uploads(client, dark_jpeg, eventually):
     client.get("/")
     id = client.post("/uploads", files={"file": dark_jpeg}).json()["id"]
-    eventually(lambda: client.put(f"/uploads/{id}/result", json={}).json()["finished"])
+    wanted = [{"id": id, "path": "a.jpg", "options": {}}]
+    download = client.post("/downloads?as_zip=true", json=wanted).json()["id"]
+    eventually(lambda: client.get(f"/downloads/{download}").json()["members"][0]["state"] == "finished")
     with httpx.Client(base_url=client.base_url, trust_env=False) as other:
-        assert other.get(f"/uploads/{id}/result").status_code == 403
+        assert other.get(f"/uploads/{id}/results/1").status_code == 403
         other.get("/")
         other.post("/uploads/remove", json=[id])
-        for route in ("GET result", "PUT result", "DELETE result", "POST draft?side=9"):
+        other.delete(f"/downloads/{download}")
+        assert other.post("/uploads/status", json=[id]).json() == {}
+        for route in ("GET results/1", "POST results", "POST thumbnail", "POST previews/draft?side=9"):
             method, path = route.split()
             assert other.request(method, f"/uploads/{id}/{path}", json={}).status_code == 404
-        assert other.get(f"/results.zip?ids={id}").status_code == 404
-    assert client.get(f"/uploads/{id}/result").status_code == 200
+        assert other.post("/downloads?as_zip=true", json=wanted).status_code == 404
+        for path in (f"/downloads/{download}", f"/downloads/{download}/file", f"/api/jobs/{id}"):
+            assert other.get(path).status_code == 404
+    assert client.get(f"/uploads/{id}/results/1").status_code == 200
+    assert client.get(f"/downloads/{download}/file").status_code == 200
 
 
 def test_too_many_bytes_are_refused_before_they_are_read(serve):
@@ -133,7 +140,7 @@ def test_clients_that_stall_lose_their_place(serve, encode, eventually):
     with (
         connect(client) as no_request,
         begun_upload(client, 1000) as no_body,
-        begun_upload(client, 1000, "/uploads/keep") as no_json,
+        begun_upload(client, 1000, "/uploads/status") as no_json,
         begun_upload(client, 10**6) as trickle,
     ):
         with pytest.raises(ConnectionError):
@@ -167,7 +174,7 @@ def test_a_size_that_is_only_declared_takes_no_room(serve, dark_jpeg, eventually
         assert b" 503 " in answer.readline()
 
 
-def test_a_file_that_breaks_its_decoder_stops_only_itself(with_fault, serve, dark_jpeg, monkeypatch):
+def test_a_file_that_breaks_its_decoder_stops_only_itself(with_fault, serve, dark_jpeg, monkeypatch, eventually):
     monkeypatch.setattr(extent, "HEADER_SECONDS", 2)
     monkeypatch.setattr(extent, "BASE_BYTES", 5e8)
     client = serve()
@@ -183,10 +190,9 @@ def test_a_file_that_breaks_its_decoder_stops_only_itself(with_fault, serve, dar
     assert "no progress" in refusal(post(client, with_fault(dark_jpeg, "loop", "header")))
     assert "took over 0.5 GB" in refusal(post(client, with_fault(dark_jpeg, "allocate", "pixels")))
     assert "crashed" in refusal(upload("crash", "pixels"))  # As the preview is decoded.
-    result = f"/uploads/{upload('abort', 'result').json()['id']}/result"
-    while (answer := client.put(result, json={})).status_code == 200:
-        assert not answer.json()["finished"]
-    assert "crashed" in refusal(answer)
+    job = client.post("/api/jobs", files={"file": with_fault(dark_jpeg, "abort", "result")}).json()["id"]
+    eventually(lambda: client.get(f"/api/jobs/{job}").json()["state"] == "failed")
+    assert "crashed" in refusal(client.get(f"/api/jobs/{job}/result"))
     assert post(client, dark_jpeg).status_code == 200
 
 
@@ -199,10 +205,15 @@ def test_space_is_bounded_and_comes_back(serve, dark_jpeg):
     assert client.post("/uploads", files={"file": dark_jpeg}).status_code == 200
 
 
-def test_idle_uploads_are_removed(serve, dark_jpeg, eventually):
+def test_what_is_idle_is_removed_and_work_under_way_is_not(serve, dark_jpeg, dark_clip, eventually):
     client = serve(kept_seconds=0.1)
     client.get("/")
+    long = client.post("/api/jobs", files={"file": ("long.mp4", dark_clip(20_000))}).json()["id"]
     assert client.post("/uploads", files={"file": dark_jpeg}).status_code == 200
+    assert client.post("/api/jobs", files={"file": dark_jpeg}).status_code == 202
+    eventually(lambda: not [path for path in client.stored() if path.suffix == ".jpg"])
+    assert client.get(f"/api/jobs/{long}").json()["state"] == "running"
+    client.delete(f"/api/jobs/{long}")
     eventually(lambda: not client.stored())
 
 

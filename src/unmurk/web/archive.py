@@ -2,11 +2,10 @@
 
 import io
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from unmurk.files.names import folded
+CHUNK_BYTES = 2**20
 
 
 class _Outbox(io.RawIOBase):
@@ -25,15 +24,12 @@ class _Outbox(io.RawIOBase):
 
 
 def zipped(files: list[tuple[str, Path]]) -> Iterator[bytes]:
-    """Store each file under the stem beside it. Names that a file system would take for one are numbered."""
-    outbox, taken = _Outbox(), set[str]()
+    """Store each file under the name beside it."""
+    outbox = _Outbox()
     with ZipFile(outbox, "w") as archive:
-        for stem, path in files:
-            names = (f"{stem} ({number}){path.suffix}" if number > 1 else stem + path.suffix for number in count(1))
-            name = next(name for name in names if folded(name) not in taken)
-            taken.add(folded(name))
+        for name, path in files:
             with path.open("rb") as source, archive.open(ZipInfo.from_file(path, name), "w") as entry:
-                while chunk := source.read(2**20):
+                while chunk := source.read(CHUNK_BYTES):
                     entry.write(chunk)
                     yield outbox.take()
     yield outbox.take()

@@ -1,11 +1,14 @@
 """Who may talk to the server."""
 
+import html
 import secrets
 from ipaddress import ip_address
+from pathlib import Path
+from string import Template
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -13,12 +16,18 @@ from unmurk.web.refusals import answer
 
 HEALTH_PATH = "/api/health"
 
-_ROUTES_WITH_FILES = ("/api/enhance", "/uploads")
-_MOST_JSON_BYTES = 100_000
+_ROUTES_WITH_FILES = ("/api/enhance", "/api/jobs", "/uploads")
+_OPEN_PATHS = (
+    HEALTH_PATH,
+    "/static/base.css",
+    "/static/icon.svg",
+)  # The last two dress the page that asks for a token.
+_MOST_JSON_BYTES = 2 * 10**6  # A download names each of its files, with their options.
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -54,13 +63,16 @@ class Guard:
         path, headers = request.scope["path"], request.headers
         # A site can point its own name at this machine. It then passes as same-origin, but it has no token.
         if not self._token and not is_loopback(_host_name(headers.get("host", ""))):
-            return answer(403, "this server answers only to localhost; start it with --token to use another name")
+            reason = "this server answers only to localhost; start it with --token to use another name"
+            if _wants_the_page(request):
+                return _refusal_page(403, "Open this page as localhost", f"{reason.capitalize()}.")
+            return answer(403, reason)
         if _is_from_another_site(request):
             return answer(403, "requests from other sites are refused")
-        if not self._token or path == HEALTH_PATH:
+        if not self._token or path in _OPEN_PATHS:
             return None
         cookie = f"unmurk_token_{request.scope['server'][1]}"  # Servers on one host share their cookies.
-        if path == "/" and self._is_token(request.query_params.get("token", "")):
+        if path == "/" and self._is_token(request.query_params.get("token", "").strip()):
             response = RedirectResponse(".", 303)  # So that the token leaves the address bar.
             secure = request.scope["scheme"] == "https"
             response.set_cookie(cookie, self._token, httponly=True, samesite="lax", secure=secure)
@@ -68,11 +80,24 @@ class Guard:
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         if self._is_token(bearer.strip() if scheme.lower() == "bearer" else request.cookies.get(cookie, "")):
             return None
+        if _wants_the_page(request):
+            heading = "That token is wrong" if "token" in request.query_params else "This server needs its token"
+            return _refusal_page(401, heading, "Open the address that unmurk serve printed, or paste its token here.")
         reason = "this server needs its token: open the address that it printed, or send Authorization: Bearer TOKEN"
-        return answer(401, reason, {"WWW-Authenticate": "Bearer"})
+        return answer(401, reason, _CHALLENGE)
 
     def _is_token(self, offered: str) -> bool:
         return self._token is not None and secrets.compare_digest(offered.encode(), self._token.encode())
+
+
+def _wants_the_page(request: Request) -> bool:
+    return request.scope["path"] == "/" and "text/html" in request.headers.get("accept", "")
+
+
+def _refusal_page(status: int, heading: str, advice: str) -> HTMLResponse:
+    template, asks = Template(Path(__file__).with_name("refused.html").read_text("utf-8")), status == 401
+    text = template.substitute(heading=html.escape(heading), advice=html.escape(advice), form="" if asks else "hidden")
+    return HTMLResponse(text, status, _CHALLENGE if asks else None)
 
 
 def _check_size(request: Request) -> Response | None:

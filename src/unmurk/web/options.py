@@ -1,6 +1,5 @@
 """A request's options. They derive from the library's controls, so a new control is offered with no change here."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,7 +21,6 @@ _FIELDS = {
     **{control.name: replace(control, takes_path=False) for control in _OFFERED if control.name not in PICTURE_FIELDS},
     "compare": Control("compare", False, "Answer with a JPEG of before and after, side by side."),
 }
-_FORMAT = {"type": "string", "pattern": r"^\.?\w{1,8}$", "description": "The result's suffix, such as png or mkv."}
 _FLAG = TypeAdapter(bool)
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
@@ -32,8 +30,8 @@ FILE_SCHEMA = {"type": "string", "format": "binary"}
 class Options:
     settings: Settings
     files: FileOptions
-    format: str | None = None
     compare: bool = False
+    pictures: tuple[Path, ...] = ()  # The uploaded files that the settings name.
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any], server: Settings) -> Self:
@@ -43,13 +41,14 @@ class Options:
             UsageError: for an unknown field, a wrong value, or two that contradict each other.
         """
         given = {name.replace("-", "_"): value for name, value in fields.items() if value not in ("", None)}
-        values = {name: _checked(name, value) for name, value in given.items()}
+        values = {name: checked(name, value) for name, value in given.items()}
         settings = _with_defaults({name: values[name] for name in values if name in CONTROLS}, server)
         files = FileOptions(**{name: values[name] for name in values if name in FILE_CONTROLS})
-        return cls(settings, files, values.get("format"), values.get("compare", False))
+        pictures = tuple(values[name] for name in values if name in PICTURE_FIELDS)
+        return cls(settings, files, values.get("compare", False), pictures)
 
     def suffix_for(self, name: str) -> str:
-        suffix = f".{self.format.lstrip('.')}" if self.format else output_suffix(name, self.files)
+        suffix = self.files.suffix or output_suffix(name, self.files)
         check_target(name, f"result{suffix}", self.files)
         return suffix
 
@@ -58,18 +57,15 @@ def form_schema() -> dict[str, Any]:
     """The JSON schema of the API's form."""
     pictures = {name: {**FILE_SCHEMA, "description": control.help} for name, control in PICTURE_FIELDS.items()}
     fields = {name: _schema(control) for name, control in _FIELDS.items()}
-    properties = {"file": FILE_SCHEMA, **fields, "format": _FORMAT, **pictures}
+    properties = {"file": FILE_SCHEMA, **fields, **pictures}
     return {"type": "object", "required": ["file"], "properties": properties, "additionalProperties": False}
 
 
-def _checked(name: str, value: Any) -> Any:
+def checked(name: str, value: Any) -> Any:
+    """One field's value, as its control takes it."""
     if name in PICTURE_FIELDS:
         if not isinstance(value, Path):
             raise UsageError(f"{name} is not a file", "upload the picture in the form field of that name")
-        return value
-    if name == "format":
-        if not isinstance(value, str) or not re.fullmatch(_FORMAT["pattern"], value):
-            raise UsageError(f"format is {value!r}", "use a suffix, such as png")
         return value
     if not (control := _FIELDS.get(name)):
         raise UsageError(f"there is no option {name!r}", f"choose from {', '.join(form_schema()['properties'])}")

@@ -1,32 +1,38 @@
-"""The page, and the routes that only it uses."""
+"""The page itself, with what it needs to know of this server."""
 
-import asyncio
+import html
+import json
+import mimetypes
 import secrets
-from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from pathlib import Path
 from string import Template
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.responses import FileResponse, HTMLResponse
 
 import unmurk
+from unmurk.files import FILE_CONTROLS
+from unmurk.files.presets import FORMAT, parse_preset
+from unmurk.media.containers import CLIP_SUFFIXES
+from unmurk.media.formats import STILL_FORMATS
 from unmurk.settings import CONTROLS
-from unmurk.web.api import Admission
-from unmurk.web.archive import zipped
-from unmurk.web.options import Options
-from unmurk.web.previews import Encoded
-from unmurk.web.restoration import Restoration
-from unmurk.web.store import StoredUpload
-from unmurk.web.uploads import receive
+from unmurk.web.options import checked
+from unmurk.web.service import Service
 
 STATIC = Path(__file__).with_name("static")
 SAMPLE = Path(unmurk.__file__).with_name("sample.jpg")
 
+# What the page offers: for each file, and for all files at once.
+SETTINGS = ("task", "strength", "exposure", "shadows", "dehaze", "denoise", "white_balance")
+OUTPUT = ("format", "long_edge", "depth", "quality", "best", "fast", "compatible", "strip_metadata", "salvage")
+
 _OWNER_COOKIE = "unmurk_owner"
-_LONGEST_SIDE = {"draft": 2048, "finished": 16384}  # Browsers fail to draw larger pictures.
-_POLL_SECONDS = 0.4
-_TASK = '<label><input type="radio" name="task" value="{}">{}</label>'
+_OWNER_SECONDS = 30 * 24 * 3600
+
+# The Windows registry often says text/plain, and a browser then refuses the modules.
+mimetypes.add_type("text/javascript", ".js")
 
 router = APIRouter(include_in_schema=False)
 
@@ -40,28 +46,12 @@ async def _owner(request: Request) -> str:
 Owner = Annotated[str, Depends(_owner)]
 
 
-async def _item(request: Request, owner: Owner, id: str) -> StoredUpload:
-    return request.state.store.get(owner, id)
-
-
-OwnItem = Annotated[StoredUpload, Depends(_item)]
-
-
-async def _options(request: Request, fields: dict[str, Any]) -> Options:
-    return Options.parse(fields, request.state.service.settings)
-
-
-JsonOptions = Annotated[Options, Depends(_options)]
-
-
 @router.get("/")
 async def page(request: Request) -> HTMLResponse:
-    tasks = "".join(_TASK.format(task, task.capitalize()) for task in CONTROLS["task"].choices)
     template = Template(Path(__file__).with_name("page.html").read_text("utf-8"))
-    _, max_strength = CONTROLS["strength"].limits or (0, 1)
-    response = HTMLResponse(template.substitute(tasks=tasks, max_strength=max_strength))
-    if not request.cookies.get(_OWNER_COOKIE):
-        response.set_cookie(_OWNER_COOKIE, secrets.token_urlsafe(), httponly=True, samesite="lax")
+    response = HTMLResponse(template.substitute(config=html.escape(json.dumps(_config(request.state.service)))))
+    owner = request.cookies.get(_OWNER_COOKIE) or secrets.token_urlsafe()
+    response.set_cookie(_OWNER_COOKIE, owner, _OWNER_SECONDS, httponly=True, samesite="lax")
     return response
 
 
@@ -70,105 +60,26 @@ async def sample() -> FileResponse:
     return FileResponse(SAMPLE)
 
 
-@router.post("/uploads")
-async def add(request: Request, owner: Owner, _: Admission) -> dict[str, Any]:
-    service, store = request.state.service, request.state.store
+@router.post("/presets")
+async def read_preset(request: Request) -> dict[str, Any]:
+    """A preset's checked values, and the keys that the page has no control for."""
+    table = parse_preset(await request.body())
+    values = {name: checked(name, value) for name, value in table.items() if name in (*SETTINGS, *OUTPUT)}
+    if f".{values.get('format')}" not in STILL_FORMATS and values.get("format") != "same":
+        values.pop("format", None)
+    return {"values": values, "unused": [name for name in table if name not in values]}
 
-    with ExitStack() as on_failure:
-        folder = service.scratch.new_folder()
-        on_failure.callback(service.scratch.remove, folder)
-        upload, _fields = await receive(request, service, folder)
-        on_failure.callback(store.originals.forget, upload.path)
-        original = await service.pictures.run(store.originals.decoded, upload.path, upload.extent)
-        id = store.add(owner, upload)
-        on_failure.pop_all()
-    model = service.settings.model and Path(service.settings.model).name
+
+def _config(service: Service) -> dict[str, Any]:
+    """As `Config` in static/config.js."""
+    controls = {**CONTROLS, **FILE_CONTROLS}
     return {
-        "id": id,
-        "width": upload.extent.width,
-        "height": upload.extent.height,
-        "clip": upload.extent.is_clip,
-        "task": original.plan(service.settings, 1).task,
-        "model": model,
+        "settings": [asdict(controls[name]) for name in SETTINGS],
+        "output": [asdict(controls[name]) for name in OUTPUT],
+        "formats": {suffix[1:]: codec.name for suffix, codec in STILL_FORMATS.items() if codec.writable},
+        "suffixes": [*STILL_FORMATS, *CLIP_SUFFIXES],
+        "model": service.settings.model and Path(service.settings.model).name,
+        "presetVersion": FORMAT,
+        "uploadBytes": service.limits.upload_bytes,
+        "keptMinutes": round(service.limits.kept_seconds / 60),
     }
-
-
-@router.post("/uploads/keep", status_code=204)
-async def keep(request: Request, owner: Owner, ids: list[str]) -> None:
-    for id in ids:
-        with suppress(HTTPException):
-            request.state.store.get(owner, id)
-
-
-@router.post("/uploads/remove", status_code=204)
-async def remove(request: Request, owner: Owner, ids: list[str]) -> None:
-    for id in ids:
-        with suppress(HTTPException):
-            request.state.store.get(owner, id)
-            request.state.store.remove(id)
-
-
-@router.post("/uploads/{id}/{kind}")
-async def preview(
-    request: Request,
-    item: OwnItem,
-    kind: Literal["draft", "finished"],
-    options: JsonOptions,
-    side: Annotated[int, Query(ge=1)],
-    _: Admission,
-) -> Response:
-    service, originals = request.state.service, request.state.store.originals
-    upload, side = item.upload, min(side, _LONGEST_SIDE[kind])
-    cached = originals.cached(upload.path)
-
-    def render() -> Encoded:
-        original = cached or originals.decoded(upload.path, upload.extent)
-        if kind == "draft":
-            return original.draft(options.settings, side, service.scheduler.cores)
-        with service.scheduler.turn(upload.extent.as_picture()) as threads:
-            return original.finished(options.settings, side, threads)
-
-    content, media_type = await (service.drafts if cached and kind == "draft" else service.pictures).run(render)
-    return Response(content, media_type=media_type)
-
-
-@router.put("/uploads/{id}/result")
-async def restore(request: Request, item: OwnItem, options: JsonOptions) -> dict[str, Any]:
-    """Start on the result for these options, unless that has been done, and say how far it is."""
-    if item.restoration is None or item.restoration.options != options:
-        item.discard_restoration()
-        item.restoration = Restoration(item.upload, options, request.state.service)
-    restoration = item.restoration
-    finished = restoration.finished
-    await asyncio.wait([finished], timeout=_POLL_SECONDS)
-    if not finished.done():
-        return {"finished": False, "done": restoration.done, "total": restoration.total}
-    if finished.exception() and item.restoration is restoration:
-        item.discard_restoration()
-    return {"finished": True, "notes": finished.result().notes}
-
-
-@router.delete("/uploads/{id}/result", status_code=204)
-async def cancel(item: OwnItem) -> None:
-    item.discard_restoration()
-
-
-@router.get("/uploads/{id}/result")
-async def download(item: OwnItem) -> FileResponse:
-    return _finished(item).as_response()
-
-
-@router.get("/results.zip")
-async def download_all(request: Request, owner: Owner, ids: str, _: Admission) -> StreamingResponse:
-    results = [_finished(request.state.store.get(owner, id)) for id in dict.fromkeys(ids.split("."))]
-    return StreamingResponse(
-        zipped([(result.upload.stem, result.target) for result in results]),
-        media_type="application/zip",
-        headers={"Content-Disposition": 'attachment; filename="unmurk.zip"'},
-    )
-
-
-def _finished(item: StoredUpload) -> Restoration:
-    if item.restoration is None or not item.restoration.finished.done() or item.restoration.finished.exception():
-        raise HTTPException(409, "this result is not ready")
-    return item.restoration

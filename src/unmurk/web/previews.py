@@ -8,73 +8,92 @@ import threading
 from collections import OrderedDict
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from unmurk import Enhancer, Plan
+from unmurk import Amounts, Enhancer, Plan
+from unmurk.engine.prepare import Prepared
 from unmurk.files import is_clip
-from unmurk.files.still import plan_frame
+from unmurk.files.still import apply_frame, plan_frame
 from unmurk.media.picture import Frame
 from unmurk.media.preview import encoded
 from unmurk.media.samples import within
 from unmurk.media.stills import read_picture
-from unmurk.scheduler.extent import Extent
 from unmurk.scheduler.scheduler import Scheduler
 from unmurk.settings import Settings
+from unmurk.web.uploads import Upload
 
 _CACHED_BYTES = 300 * 10**6
 _CACHED_SIZES = 3
 _CACHED_PLANS = 8
-_THUMBNAIL_SIDE = 200
+THUMBNAIL_SIDE = 200
 
-Encoded = tuple[bytes, str]  # A picture for a browser, and its media type.
+
+class Encoded(NamedTuple):
+    """A picture for a browser, and the amounts that it was given."""
+
+    content: bytes
+    media_type: str
+    amounts: Amounts
 
 
 class Original:
-    """A decoded frame, with its latest plans and reduced copies."""
+    """A decoded frame, with its latest plans and reduced copies. `found` is its task under `settings`."""
 
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: Frame, settings: Settings, threads: int) -> None:
         self.frame = frame
+        plan = plan_frame(frame, Enhancer.from_settings(settings, threads))
+        self.found = plan.task
+        # Kept, so that a new plan does not read the whole picture again.
+        self._prepared = Prepared(frame.pixels, plan.framing, threads)
         self._plans: dict[Settings, Plan] = {}
         self._reduced: dict[int, Frame] = {}
 
-    def plan(self, settings: Settings, threads: int) -> Plan:
-        key = replace(settings, strength=1, fast=False)  # Neither changes a plan.
-        plan = self._plans.get(key) or plan_frame(self.frame, Enhancer.from_settings(key, threads))
-        self._plans = _latest(self._plans | {key: plan}, _CACHED_PLANS)
-        return plan
-
     def draft(self, settings: Settings, side: int, threads: int) -> Encoded:
-        """The tone curve alone, on a copy with no side longer than `side`."""
+        """All but the removal of noise, on a copy with no side longer than `side`."""
         frame = self._reduced.get(side) or _reduced(self.frame, side)
         self._reduced = _latest(self._reduced | {side: frame}, _CACHED_SIZES)
-        enhancer = Enhancer.from_settings(replace(settings, fast=True), threads)
-        return encoded(_applied(frame, enhancer, self.plan(settings, threads)))
+        enhancer = Enhancer.from_settings(settings, threads)
+        plan = self._plan(enhancer)
+        tone = replace(plan, stages=tuple(stage for stage in plan.stages if not stage.removes_noise))
+        return Encoded(*encoded(_applied(frame, enhancer, tone)), plan.amounts)
 
     def finished(self, settings: Settings, side: int, threads: int) -> Encoded:
         """The download's own pixels, reduced. Denoising a reduced copy would promise a cleaner picture."""
-        frame = _applied(self.frame, Enhancer.from_settings(settings, threads), self.plan(settings, threads))
-        return encoded(_reduced(frame, side))
+        enhancer = Enhancer.from_settings(settings, threads)
+        plan = self._plan(enhancer)
+        return Encoded(*encoded(_reduced(_applied(self.frame, enhancer, plan), side)), plan.amounts)
+
+    def _plan(self, enhancer: Enhancer) -> Plan:
+        key = replace(enhancer.settings, strength=1, fast=False)  # Neither changes a plan.
+        plan = self._plans.get(key) or plan_frame(self.frame, enhancer, self._prepared)
+        self._plans = _latest(self._plans | {key: plan}, _CACHED_PLANS)
+        return plan
 
 
 class Originals:
-    """The most recently viewed originals, up to a number of bytes. Threads may share it."""
+    """The most recently used originals, up to a number of bytes. Threads may share it."""
 
     def __init__(self, scheduler: Scheduler, settings: Settings) -> None:
         self._scheduler, self._settings = scheduler, settings
         self._recent: OrderedDict[Path, Original] = OrderedDict()
+        self._viewed: Path | None = None
         self._lock = threading.Lock()
 
-    def cached(self, path: Path) -> Original | None:
+    def viewed(self, path: Path) -> Original | None:
+        """The original, if it is decoded. It is the one on screen now, so uploads and thumbnails do not push it out."""
         with self._lock:
-            if path in self._recent:
-                self._recent.move_to_end(path)
+            self._viewed = path
             return self._recent.get(path)
 
-    def decoded(self, path: Path, extent: Extent) -> Original:
-        original = self.cached(path) or self._scheduler.run(_decode, path, self._settings, extent=extent.as_picture())
+    def decoded(self, upload: Upload) -> Original:
+        path, extent = upload.path, upload.extent.as_picture()
+        original = self._recent.get(path) or self._scheduler.run(_decode, path, self._settings, extent=extent)
         with self._lock:
             self._recent[path] = original
-            while len(self._recent) > 1 and self._held_bytes() > _CACHED_BYTES:
-                self._recent.popitem(last=False)
+            self._recent.move_to_end(path)
+            for old in [each for each in self._recent if each not in (path, self._viewed)]:
+                if self._held_bytes() > _CACHED_BYTES:
+                    del self._recent[old]
         return original
 
     def forget(self, path: Path) -> None:
@@ -90,16 +109,17 @@ def _decode(threads: int, path: Path, settings: Settings) -> Original:
     if is_clip(path):
         from unmurk.media.video import preview_frame, probe
 
-        original = Original(Frame(preview_frame(path, probe(path).seconds / 2)))
+        frame = Frame(preview_frame(path, probe(path).seconds / 2))
     else:
-        original = Original(replace(read_picture(path).frames[0], raster=None, stored=None))
+        frame = replace(read_picture(path).frames[0], raster=None, stored=None, gain_map=None, ungraded=None)
+    original = Original(frame, settings, threads)
     # A damaged colour profile then shows here, and not in the server's process.
-    original.draft(settings, _THUMBNAIL_SIDE, threads)
+    original.draft(settings, THUMBNAIL_SIDE, threads)
     return original
 
 
 def _applied(frame: Frame, enhancer: Enhancer, plan: Plan) -> Frame:
-    return replace(frame, pixels=enhancer.apply(frame.pixels, plan))
+    return replace(frame, pixels=apply_frame(frame, enhancer, plan))
 
 
 def _reduced(frame: Frame, side: int) -> Frame:

@@ -24,14 +24,14 @@ class Queue(ThreadPoolExecutor):
 
 
 class Service:
-    """Each kind of work has its own queue, so that a long clip holds up no picture, and no picture a draft."""
+    """Each kind of work has its own queue, so that a long clip holds up no picture, and no download a preview."""
 
     def __init__(self, settings: Settings, limits: Limits) -> None:
         self.settings, self.limits = settings, limits
         self.scratch = Scratch(limits.disk_bytes)
         self.scheduler = Scheduler(usable_cores(), responsive=True)
         self.requests = 0
-        self.uploads, self.drafts = Queue(2), Queue(2)
+        self.uploads, self.drafts, self.previews = Queue(2), Queue(2), Queue(2)
         self.pictures, self.clips = Queue(self.scheduler.max_pictures), Queue(1)
 
     @contextmanager
@@ -47,6 +47,6 @@ class Service:
 
     def close(self) -> None:
         self.scheduler.close()
-        for queue in (self.uploads, self.drafts, self.pictures, self.clips):
+        for queue in (self.uploads, self.drafts, self.previews, self.pictures, self.clips):
             queue.shutdown(cancel_futures=True)
         self.scratch.close()

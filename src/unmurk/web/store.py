@@ -1,60 +1,70 @@
-"""The uploads that open pages are working with."""
+"""What the server keeps between requests: pages' uploads and downloads, and the API's jobs."""
 
 import secrets
 import time
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from fastapi import HTTPException
 
-from unmurk.web.previews import Originals
-from unmurk.web.refusals import GONE, busy
-from unmurk.web.restoration import Restoration
-from unmurk.web.service import Service
-from unmurk.web.uploads import Upload
+from unmurk.web.limits import Limits
+from unmurk.web.refusals import busy
+
+
+class Kept(Protocol):
+    @property
+    def is_busy(self) -> bool: ...
+
+    def release(self) -> None: ...
+
+
+Thing = TypeVar("Thing", bound=Kept)
 
 
 @dataclass
-class StoredUpload:
+class _Entry(Generic[Thing]):
     owner: str
-    upload: Upload
+    thing: Thing
     last_used: float
-    restoration: Restoration | None = None
-
-    def discard_restoration(self) -> None:
-        if self.restoration:
-            self.restoration.discard()
-        self.restoration = None
 
 
-class UploadStore:
-    """An item is reached by a random id, and only by its owner. Use this on the event loop."""
+class Store(Generic[Thing]):
+    """A thing is reached by a random id, and only by its owner. Use this on the event loop."""
 
-    def __init__(self, service: Service) -> None:
-        self.originals = Originals(service.scheduler, service.settings)
-        self._service = service
-        self._items: dict[str, StoredUpload] = {}
+    def __init__(self, noun: str, limits: Limits) -> None:
+        self._noun, self._limits = noun, limits
+        self._entries: dict[str, _Entry[Thing]] = {}
 
-    def add(self, owner: str, upload: Upload) -> str:
-        if len(self._items) >= self._service.limits.kept_uploads:
-            raise busy(f"the server holds {len(self._items)} files already; remove some")
-        id = secrets.token_urlsafe(12)
-        self._items[id] = StoredUpload(owner, upload, time.monotonic())
+    def add(self, owner: str, thing: Thing) -> str:
+        """The store takes the thing over, and releases it at once if there is no room."""
+        if len(self._entries) >= self._limits.kept_uploads:
+            thing.release()
+            raise busy(f"the server holds {len(self._entries)} {self._noun}s already; remove some")
+        id = secrets.token_urlsafe(16)
+        self._entries[id] = _Entry(owner, thing, time.monotonic())
         return id
 
-    def get(self, owner: str, id: str) -> StoredUpload:
-        item = self._items.get(id)
-        if item is None or not secrets.compare_digest(item.owner.encode(), owner.encode()):
-            raise HTTPException(404, GONE)
-        item.last_used = time.monotonic()
-        return item
+    def find(self, owner: str, id: str) -> Thing | None:
+        entry = self._entries.get(id)
+        if entry is None or not secrets.compare_digest(entry.owner.encode(), owner.encode()):
+            return None
+        entry.last_used = time.monotonic()
+        return entry.thing
 
-    def remove(self, id: str) -> None:
-        item = self._items.pop(id)
-        item.discard_restoration()
-        self.originals.forget(item.upload.path)
-        self._service.scratch.remove(item.upload.path.parent)
+    def get(self, owner: str, id: str) -> Thing:
+        if (thing := self.find(owner, id)) is None:
+            raise HTTPException(404, f"the server no longer has this {self._noun}")
+        return thing
+
+    def remove(self, owner: str, id: str) -> None:
+        if self.find(owner, id) is not None:
+            self._entries.pop(id).thing.release()
 
     def remove_idle(self) -> None:
-        oldest = time.monotonic() - self._service.limits.kept_seconds
-        for id in [id for id, item in self._items.items() if item.last_used < oldest]:
-            self.remove(id)
+        """Work under way counts as use, so a long clip is waited for from when it ends."""
+        now = time.monotonic()
+        for id, entry in list(self._entries.items()):
+            if entry.thing.is_busy:
+                entry.last_used = now
+            elif now - entry.last_used > self._limits.kept_seconds:
+                self._entries.pop(id).thing.release()

@@ -64,6 +64,13 @@ def plain_name(name: str) -> PurePosixPath:
     return PurePosixPath(last.lstrip(". ") or "picture")
 
 
+def split_name(name: str) -> tuple[str, str]:
+    """A client's file name as a plain stem that leaves room for a tag, and its suffix if that names a format."""
+    plain = plain_name(name)
+    stem, suffix = (plain.stem, plain.suffix) if is_media(plain) else (plain.name, "")
+    return stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore"), suffix
+
+
 async def _read_form(request: Request, service: Service, folder: Path) -> FormData:
     def check_size(size: int) -> None:
         if size > service.limits.upload_bytes:
@@ -94,8 +101,8 @@ async def _read_form(request: Request, service: Service, folder: Path) -> FormDa
 
 def _store(file: UploadFile, path: Path, service: Service) -> Upload:
     """Copy a file to `path` with a suffix that suits it, and read its header in a worker."""
-    name = plain_name(file.filename or "")
-    stem, suffix = (name.stem, name.suffix) if is_media(name) else (name.name, "")
+    # Browsers and curl send a name's quotes and line breaks so, as the HTML standard says.
+    stem, suffix = split_name(re.sub("%22|%0D|%0A", "_", file.filename or ""))
     path = path.with_suffix(suffix)
     with path.open("wb") as copy:
         shutil.copyfileobj(file.file, copy, 2**20)
@@ -108,7 +115,7 @@ def _store(file: UploadFile, path: Path, service: Service) -> Upload:
         raise LimitError(
             "the picture is too large", f"{extent.pixels / 1e6:.4g} megapixels; the limit is {limit / 1e6:g}"
         )
-    return Upload(stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore"), path, extent)
+    return Upload(stem, path, extent)
 
 
 def _picture_suffix(path: Path) -> str:

@@ -1,128 +1,271 @@
-// One file, from its upload to its result. It fires "change" whenever there is something new to show.
+// One file: its settings, where its bytes are, and its results. All that the page shows of it follows from `state`.
 
-import { call, queue } from "./server.js";
+/** @import { Options } from "./config.js" */
+/** @import { Patience } from "./server.js" */
 
-const THUMBNAIL_SIDE = 200;
-// A browser opens six connections to a server; these leave some for previews.
+import { config, previewOptions, resultOptions, same } from "./config.js";
+import { ask, call, isGone, queue, Refusal, reasonFor } from "./server.js";
+
+/** @typedef {{id: string, width: number, height: number, clip: boolean, task: string}} Upload */
+/**
+ * @typedef {object} Job How far the server is with one result.
+ * @property {"queued" | "running" | "finished" | "failed" | "cancelled"} state
+ * @property {number} done
+ * @property {number} total
+ * @property {number | null} seconds_left
+ * @property {string[]} notes
+ * @property {string | null} detail
+ */
+/** @typedef {Job & {number: number, options: Options}} Result */
+/**
+ * @typedef {{is: "sending"}
+ *   | {is: "checking", upload: Upload}
+ *   | {is: "held", upload: Upload, results: Result[]}
+ *   | {is: "missing"}
+ *   | {is: "refused", reason: string}} Source
+ * "Checking" is an upload from an earlier visit. "Missing" is one that neither the server nor the page has any more.
+ */
+/**
+ * @typedef {Exclude<Source, {is: "held"}>
+ *   | {is: "unrestored" | "cancelled"}
+ *   | {is: "working" | "ready" | "failed" | "outdated", result: Result}} State
+ * Only an "outdated" result is for other settings than the present ones.
+ */
+/**
+ * @typedef {object} Saved What outlives the page.
+ * @property {string} key
+ * @property {number} order
+ * @property {string} path Its name, after the folders that it was dropped in.
+ * @property {number} size
+ * @property {Options} settings
+ * @property {Upload} [upload]
+ * @property {string} [refusal]
+ */
+/** @typedef {{image: HTMLImageElement, amounts: Record<string, number>}} Preview */
+
+// A browser opens six connections to a server, and previews need some.
 const uploads = queue(2);
-const pictures = queue(2);
-const clips = queue(1);
 
+/** @param {Job} job */
+export const isBusy = ({ state }) => state === "queued" || state === "running";
+
+/** Fires "change" whenever there is something new to show. */
 export class Item extends EventTarget {
-  upload = null; // What the server said of it: id, width, height, clip, task and model.
-  thumbnail = null;
-  error = "";
-  progress = null; // While it is being restored: done, total and secondsLeft.
-  notes = null; // Once there is a result for the present options.
-  cancelled = false;
-  #work = null;
-  #removed = false;
+  /** @type {Source} */
+  #source = { is: "missing" };
+  /** @type {File | null} */
+  #file = null;
+  #saved;
+  #output;
+  #sending = Promise.resolve();
+  #abort = new AbortController();
 
-  constructor(file, options) {
+  /**
+   * @param {Saved} saved
+   * @param {Options} output
+   */
+  constructor(saved, output) {
     super();
-    this.options = { task: "auto", strength: 1, ...options };
-    this.file = file;
-    this.uploaded = uploads(() => this.#send()).catch((error) => this.fail(error));
+    this.#saved = saved;
+    this.#output = output;
+    this.adopt(saved);
   }
 
-  get resultPath() {
-    return `uploads/${this.upload.id}/result`;
+  get saved() {
+    return this.#saved;
   }
 
-  /** A "draft" or "finished" image of the result for these options, with no side longer than `side`. */
-  async preview(kind, side, options) {
-    const response = await call("POST", `uploads/${this.upload.id}/${kind}?side=${side}`, options);
-    const image = new Image();
-    image.src = URL.createObjectURL(await response.blob());
-    await image.decode().finally(() => URL.revokeObjectURL(image.src));
-    return image;
+  get name() {
+    return this.#saved.path.replace(/.*\//s, "");
   }
 
-  change(changes) {
-    const options = { ...this.options, ...changes };
-    if (JSON.stringify(options) === JSON.stringify(this.options)) return;
-    this.cancel();
-    this.#update({ options, notes: null, cancelled: false, error: this.upload ? "" : this.error });
+  get settings() {
+    return this.#saved.settings;
   }
 
-  async refreshThumbnail() {
-    if (!this.upload) return;
+  get source() {
+    return this.#source;
+  }
+
+  /** The upload, as long as the server may have it. */
+  get upload() {
+    return "upload" in this.#source ? this.#source.upload : null;
+  }
+
+  get options() {
+    return resultOptions(this.settings, this.#output, Boolean(this.#saved.upload?.clip));
+  }
+
+  get previewOptions() {
+    return previewOptions(this.settings, this.#output);
+  }
+
+  get isBusy() {
+    return this.#source.is === "held" && this.#source.results.some(isBusy);
+  }
+
+  /** @returns {State} */
+  get state() {
+    if (this.#source.is !== "held") return this.#source;
+    const { results, upload } = this.#source;
     const options = this.options;
-    const thumbnail = await this.preview("draft", THUMBNAIL_SIDE, options).catch(() => this.thumbnail);
-    if (options === this.options) this.#update({ thumbnail });
+    const result = results.find((each) => same(each.options, options));
+    if (result?.state === "finished") return { is: "ready", result };
+    if (result?.state === "failed") return { is: "failed", result };
+    if (result && isBusy(result)) return { is: "working", result };
+    if (!upload.clip) return { is: "unrestored" };
+    if (results.at(-1)?.state === "cancelled") return { is: "cancelled" };
+    const earlier = results.findLast((each) => isBusy(each) || each.state === "finished");
+    return earlier ? { is: "outdated", result: earlier } : { is: "unrestored" };
   }
 
-  /** Resolves to whether there is now a result for the present options. */
-  restore() {
-    if (!this.#work) {
-      const work = { stopped: false };
-      this.#work = work;
-      this.#update({ progress: { done: 0, total: 0 }, error: "", cancelled: false });
-      work.result = (this.upload.clip ? clips : pictures)(() => this.#follow(work));
+  /** Resolves once the file is no longer on its way to the server. */
+  get sent() {
+    return this.#sending;
+  }
+
+  /** @param {Options} settings */
+  setSettings(settings) {
+    this.#saved = { ...this.#saved, settings };
+    this.#changed();
+  }
+
+  /** @param {Options} output */
+  setOutput(output) {
+    this.#output = output;
+    this.#changed();
+  }
+
+  /**
+   * Take over what an earlier visit, or another tab, has saved.
+   * @param {Saved} saved
+   */
+  adopt(saved) {
+    if (this.#source.is === "held" || this.#source.is === "sending") {
+      this.setSettings(saved.settings);
+      return;
     }
-    return this.#work.result;
+    this.#saved = saved;
+    if (saved.refusal) this.#become({ is: "refused", reason: saved.refusal });
+    else this.#become(saved.upload ? { is: "checking", upload: saved.upload } : { is: "missing" });
   }
 
-  cancel() {
-    if (!this.#work) return;
-    this.#work.stopped = true;
-    this.#work = null;
-    this.#update({ progress: null, cancelled: true });
+  /**
+   * Upload this file, or again the one that the page holds. A clip starts by itself, unless it was cancelled.
+   * @param {File | null} file
+   */
+  send(file = this.#file) {
+    const starts = this.state.is !== "cancelled";
+    this.#file = file;
+    this.#abort = new AbortController();
+    const { signal } = this.#abort;
+    if (file) this.#sending = uploads(() => this.#upload(file, starts, signal));
+    this.#become({ is: file ? "sending" : "missing" });
   }
 
-  remove() {
-    this.#removed = true;
-    this.cancel();
-    if (this.upload) forget([this]);
+  /**
+   * Take the server's word, unless there has been news since it was asked.
+   * @param {Source} asked
+   * @param {Result[] | undefined} results None if the server no longer has the file.
+   */
+  report(asked, results) {
+    if (asked !== this.#source || !("upload" in asked)) return;
+    if (!results) this.send();
+    else if (asked.is === "checking" || JSON.stringify(results) !== JSON.stringify(asked.results)) {
+      this.#become({ is: "held", upload: asked.upload, results });
+    }
   }
 
-  fail(error) {
-    this.#update({ error: error.message });
+  /** Have the server make the result for the present options. */
+  async restore() {
+    const upload = this.upload;
+    const results = JSON.parse(await (await this.#post("results", this.options)).body.text());
+    if (upload && upload === this.upload) this.#become({ is: "held", upload, results });
   }
 
-  async #send() {
-    if (this.#removed) return;
-    const form = new FormData();
-    form.append("file", this.file);
-    const upload = await (await call("POST", "uploads", form)).json();
-    this.#update({ upload });
-    if (this.#removed) return forget([this]);
-    await this.refreshThumbnail();
-    if (upload.clip) this.restore();
+  /**
+   * @param {string} route
+   * @param {Options} options
+   * @param {Patience} [patience]
+   * @returns {Promise<Preview>}
+   */
+  async preview(route, options, patience) {
+    const { body, headers } = await this.#post(route, options, patience);
+    const image = Object.assign(new Image(), { src: URL.createObjectURL(body) });
+    await image.decode().finally(() => URL.revokeObjectURL(image.src));
+    return { image, amounts: JSON.parse(headers.get("Unmurk-Amounts") ?? "{}") };
   }
 
-  async #follow(work) {
-    const started = performance.now();
-    let outcome, asked = false;
+  /** Stop sending, and forget the upload. `send` brings it back. */
+  withdraw() {
+    this.#abort.abort();
+    this.#become({ is: "missing" });
+  }
+
+  /**
+   * @param {File} file
+   * @param {boolean} starts
+   * @param {AbortSignal} signal
+   */
+  async #upload(file, starts, signal) {
     try {
-      while (!work.stopped && !outcome) {
-        asked = true;
-        const { finished, notes, done, total } = await (await call("PUT", this.resultPath, this.options)).json();
-        const secondsLeft = ((performance.now() - started) / 1000) * (total / done - 1);
-        if (finished) outcome = { notes };
-        else if (!work.stopped) this.#update({ progress: { done, total, secondsLeft } });
-      }
-      if (work.stopped && asked && !this.#work && !this.#removed) await call("DELETE", this.resultPath);
+      signal.throwIfAborted();
+      await checkSendable(file);
+      const form = new FormData();
+      form.append("file", file);
+      /** @type {Upload} */
+      const upload = await ask("POST", "uploads", form, { signal });
+      signal.throwIfAborted();
+      this.#saved = { ...this.#saved, upload, refusal: undefined };
+      this.#become({ is: "held", upload, results: [] });
     } catch (error) {
-      outcome = { error: error.message };
+      if (signal.aborted) return;
+      this.#saved = { ...this.#saved, refusal: reasonFor(error) };
+      this.#become({ is: "refused", reason: reasonFor(error) });
     }
-    if (work.stopped) return false;
-    this.#work = null;
-    this.#update({ ...outcome, progress: null });
-    return !this.error;
+    // If this fails, the row offers to start it, and then shows the reason.
+    if (starts && this.upload?.clip) await this.restore().catch(() => {});
   }
 
-  #update(changes) {
-    Object.assign(this, changes);
+  /**
+   * @param {string} route
+   * @param {Options} options
+   * @param {Patience} [patience]
+   */
+  async #post(route, options, patience) {
+    const upload = this.upload;
+    if (!upload) throw new Refusal("the server no longer has this file", 404);
+    try {
+      return await call("POST", `uploads/${upload.id}/${route}`, options, patience);
+    } catch (error) {
+      if (isGone(error) && upload === this.upload) this.send();
+      throw error;
+    }
+  }
+
+  /** @param {Source} source */
+  #become(source) {
+    this.#source = source;
+    this.#changed();
+  }
+
+  #changed() {
     this.dispatchEvent(new Event("change"));
   }
 }
 
-function tell(action, items) {
-  const ids = items.filter((item) => item.upload).map((item) => item.upload.id);
-  // Nothing is lost if this fails: the server removes what it no longer hears of.
-  if (ids.length) call("POST", `uploads/${action}`, ids, { keepalive: true }).catch(() => {});
+/**
+ * To `fetch`, either of these faults would look like a broken connection.
+ * @param {File} file
+ */
+async function checkSendable(file) {
+  if (file.size > config.uploadBytes) {
+    throw new Refusal(`the file is too large: the limit is ${config.uploadBytes / 1e6} MB`);
+  }
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Refusal("the file has been moved or changed since it was added; add it again");
+    });
 }
-
-export const keep = (items) => tell("keep", items);
-export const forget = (items) => tell("remove", items);

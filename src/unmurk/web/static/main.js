@@ -1,156 +1,104 @@
-// The list of files and the controls, tied to the viewer.
+// Ties the parts together, and shows the open file.
 
+import { actionsFor } from "./actions.js";
+import { config } from "./config.js";
+import { $, showButtons, write } from "./dom.js";
+import { Downloads } from "./downloads.js";
+import { Editor } from "./editor.js";
+import { showHistogram } from "./histogram.js";
 import { takeFiles } from "./intake.js";
-import { Item, forget, keep } from "./item.js";
+import { setUpKeys } from "./keys.js";
+import { Library } from "./library.js";
+import { Message, outcome } from "./messages.js";
+import { setUpOutput } from "./output.js";
+import { setUpPresets } from "./presets.js";
 import { Previews } from "./previews.js";
-import { makeRow } from "./row.js";
-import { save } from "./server.js";
+import { setUpRows } from "./rows.js";
+import { connection } from "./server.js";
+import { setUpSliders } from "./sliders.js";
 import { Viewer } from "./viewer.js";
-import { detected, facts, percent, status } from "./wording.js";
+import { counted, facts, isFaulty, sentence, status } from "./wording.js";
 
-const KEEP_EVERY_MS = 60_000;
-
-const $ = (selector) => document.querySelector(selector);
-const form = $("#controls");
-const switches = [...form.querySelectorAll("[type=checkbox]")];
+const library = new Library();
+const editor = new Editor(library);
+const downloads = new Downloads(library);
 const viewer = new Viewer();
 const previews = new Previews(viewer);
-const rows = new Map();
-const awaited = new Set(); // Files that are to be saved as soon as they are ready.
-const items = () => [...rows.keys()];
-const sharedOptions = () => Object.fromEntries(switches.map((box) => [box.name, box.checked]));
-const announce = (text) => ($("#announcement").textContent = text);
-let current = null;
+const outOfReach = new Message();
 
-function add(files) {
-  const added = files.map((file) => new Item(file, sharedOptions()));
-  for (const item of added) {
-    rows.set(item, makeRow(item, { open: () => open(item), remove: () => remove(item) }));
-    $("#files").append(rows.get(item));
-    item.addEventListener("change", () => item === current && render());
-    item.uploaded.then(() => item.error && announce(`${item.file.name} could not be read`));
-  }
-  if (!added.length) return;
-  const wasEmpty = !current;
-  announce("");
-  open(added[0]);
-  if (wasEmpty) rows.get(current).querySelector(".open").focus({ preventScroll: true });
-}
-
-function open(item) {
-  const mark = (on) => rows.get(current)?.querySelector(".open").setAttribute("aria-current", on);
-  mark(false);
-  current = item;
-  mark(true);
-  document.body.classList.toggle("empty", !item);
-  $("#download-all").hidden = $("#apply-to-all").hidden = rows.size < 2;
-  render();
-}
-
-function remove(item) {
-  const next = item === current ? (neighbour(1) ?? neighbour(-1)) : current;
-  item.remove();
-  rows.get(item).remove();
-  rows.delete(item);
-  open(next);
-  (rows.get(next)?.querySelector(".open") ?? $("#welcome .pick")).focus({ preventScroll: true });
-}
-
-function neighbour(step) {
-  return items()[items().indexOf(current) + step];
-}
-
-function step(by) {
-  open(neighbour(by) ?? current);
-  rows.get(current).scrollIntoView({ block: "nearest" });
-}
+/** @param {string} selector */
+const button = (selector) => $(selector, HTMLButtonElement);
 
 function render() {
-  previews.follow(current);
-  if (!current) return;
-  const { file, upload, options, notes, error } = current;
-  $("#name").textContent = file.name;
-  $("#facts").textContent = facts(current);
-  $("#detected").textContent = detected(current);
-  $("#notice").textContent = error || !upload ? status(current) : "";
-  $("#settings").disabled = !upload;
-  $("#tasks").hidden = Boolean(upload?.model);
-  $("#play").hidden = !(upload?.clip && notes);
-  $("#download").textContent = awaited.has(current) ? "Preparing…" : "Download";
-  form.task.value = options.task;
-  form.strength.value = options.strength;
-  form.strength.style.setProperty("--filled", percent(options.strength / form.strength.max));
-  form.strength.setAttribute("aria-valuetext", ($("#strength-shown").value = percent(options.strength)));
+  const item = library.current;
+  const { fault } = previews;
+  document.body.classList.toggle("empty", !item);
+  document.body.classList.toggle("several", library.items.length > 1);
+  showHistogram(previews.after?.image);
+  if (!item) return;
+
+  const { classList } = $("#viewer");
+  classList.toggle("blank", previews.isBlank);
+  classList.toggle("stale", previews.isStale);
+  classList.toggle("failed", Boolean(fault));
+  $("#viewer").setAttribute("aria-busy", String(previews.isBusy));
+  write($("#after-tag"), previews.isStale ? "Updating…" : previews.isDraft ? "Draft" : "After");
+  const waiting = item.upload && !connection.problem ? "Loading…" : status(item);
+  write($("#notice p"), fault ? `The preview failed: ${fault}` : waiting);
+
+  write($("#name"), item.name);
+  write($("#facts"), facts(item));
+  write($("#status"), status(item));
+  $("#bar").classList.toggle("failed", isFaulty(item));
+  showButtons($("#bar .actions"), actionsFor(item, library));
+  button("#download").disabled = item.state.is === "missing" || item.state.is === "refused";
+  button("#reset").disabled = !Object.keys(item.settings).length;
+  button("#match").disabled = !previews.after;
 }
 
-async function download() {
-  const item = current;
-  if (awaited.has(item)) return;
-  awaited.add(item);
-  render();
-  if (await item.restore()) save(item.resultPath);
-  awaited.delete(item);
-  render();
+/**
+ * Give all the other files these settings.
+ * @param {import("./config.js").Options} settings
+ * @param {string} verb
+ */
+function share(settings, verb) {
+  const others = library.items.filter((item) => item !== library.current);
+  editor.set(others, settings);
+  outcome.flash(`${verb} ${counted(others.length, "other file")}`);
 }
 
-async function downloadAll() {
-  const all = items();
-  let ended = 0;
-  const count = () => announce(`Restoring: ${ended} of ${all.length}`);
-  $("#download-all").disabled = true;
-  count();
-  await Promise.all(all.map(async (item) => {
-    await item.uploaded;
-    if (item.upload && rows.has(item)) await item.restore();
-    count(ended++);
-  }));
-  const ready = all.filter((item) => rows.has(item) && item.notes && !item.error);
-  if (ready.length) save(`results.zip?ids=${ready.map((item) => item.upload.id).join(".")}`);
-  announce(`${ready.length} of ${all.length} files are in the zip`);
-  $("#download-all").disabled = false;
-}
-
-form.oninput = ({ target }) => {
-  if (switches.includes(target)) for (const item of items()) item.change(sharedOptions());
-  else current.change({ task: form.task.value, strength: form.strength.valueAsNumber });
-};
-form.onchange = () => current.refreshThumbnail();
-form.onsubmit = (event) => event.preventDefault();
-form.strength.ondblclick = () => {
-  current.change({ strength: 1 });
-  current.refreshThumbnail();
-};
-
-$("#download").onclick = download;
-$("#download-all").onclick = downloadAll;
-$("#apply-to-all").onclick = async () => {
-  for (const item of items()) item.change(current.options);
-  announce(`These settings now apply to all ${rows.size} files`);
-  for (const item of items()) await item.refreshThumbnail();
-};
-
-const video = $("#player video");
-video.onerror = video.onloadeddata = () => ($("#player p").hidden = !video.error);
-$("#player").onclose = () => video.pause();
-$("#play").onclick = () => {
-  video.src = current.resultPath;
-  $("#player").showModal();
-};
-
-const SHORTCUTS = {
-  z: () => viewer.toggleZoom(),
-  "+": () => viewer.zoomBy(1.5),
-  "=": () => viewer.zoomBy(1.5),
-  "-": () => viewer.zoomBy(1 / 1.5),
-  "\\": () => viewer.peek(true),
-  "[": () => step(-1),
-  "]": () => step(1),
-};
-addEventListener("keydown", (event) => {
-  const browsers = event.metaKey || (event.ctrlKey && !event.altKey); // Ctrl with Alt is AltGr, which types brackets.
-  if (current && !browsers) SHORTCUTS[event.key.toLowerCase()]?.();
+library.addEventListener("change", () => previews.follow(library.current));
+previews.addEventListener("change", render);
+editor.addEventListener("change", () => {
+  outcome.close();
+  button("#undo").disabled = !editor.canUndo;
+  button("#redo").disabled = !editor.canRedo;
 });
-for (const end of ["keyup", "blur"]) addEventListener(end, () => viewer.peek(false));
-addEventListener("pagehide", (event) => event.persisted || forget(items()));
-setInterval(() => keep(items()), KEEP_EVERY_MS);
-takeFiles(add);
+connection.addEventListener("change", () => {
+  if (connection.problem) outOfReach.show(sentence(connection.problem), { isFault: true, actions: {} });
+  else outOfReach.close();
+  render();
+});
+// What has reached the server comes back by itself.
+addEventListener("beforeunload", (event) => {
+  if (library.items.some((item) => item.source.is === "sending")) event.preventDefault();
+});
+
+$("#undo").onclick = () => editor.undo();
+$("#redo").onclick = () => editor.redo();
+$("#notice button").onclick = () => previews.retry();
+$("#reset").onclick = () => library.current && editor.set([library.current], {});
+$("#copy").onclick = () => share(library.current?.settings ?? {}, "Copied the settings to");
+$("#match").onclick = () => share({ ...previews.after?.amounts, ...library.current?.settings }, "Matched");
+$("#download").onclick = () => library.current && downloads.start([library.current], false);
+$("#download-all").onclick = () => downloads.start(library.items, true);
+write($("#kept"), `Files stay on the server until you remove them, or ${config.keptMinutes} minutes after you leave.`);
+
+setUpRows(library, editor);
+setUpSliders(library, editor, previews);
+setUpOutput(library, editor);
+setUpPresets(library, editor);
+setUpKeys(library, editor, viewer);
+takeFiles(library);
+library.start();
+downloads.resume();
