@@ -15,8 +15,8 @@ from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
 log = logging.getLogger(__name__)
 
 # Each pair runs from where a correction starts to where it reaches its usual amount.
-DARK_KEY = (0.25, 0.12)  # About two stops, so that a dusk brightens no faster than it fades.
-BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.34), (0.19, 0.35)  # Shares of the picture.
+DARK_KEY = (0.25, 0.105)  # About two stops, so that a dusk brightens no faster than it fades.
+BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.19, 0.35)  # Shares of the picture.
 HAZE_CHANCE = (0.25, 0.6)
 CAST = (0.35, 0.9)  # The logarithm of the strongest colour over the weakest. A sunset stays below it.
 MOST_CAST_GAIN = 2.5
@@ -91,7 +91,7 @@ def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float,
     # Sand and water tint all that is seen through them. A model that the user names treats colour as it was taught to.
     if haze and {settings.model, settings.haze_model} <= {None, "haze", "noise", "noise-best"}:
         cast = 0.8 * haze * _ramp(np.ptp(np.log(cast_gain(prepared.thumbnail))), CAST)
-    denoise = min(1.0, max(noise, 3 * shadows, 3 * dehaze, given["exposure"]))
+    denoise = min(1.0, max(noise, shadows, dehaze, given["exposure"]))
     chosen = {"shadows": shadows, "dehaze": dehaze, "denoise": round(denoise, 2), "white_balance": round(cast, 2)}
     return Amounts(**chosen | given)
 

@@ -23,6 +23,8 @@ HALF: Single = np.float32(0.5)
 THIRD: Single = np.float32(1 / 3)
 KNEE: Single = np.float32(0.8)  # where the shoulder starts
 LAST_KNEE: Single = np.float32(0.999)
+PALE: Single = np.float32(0.72)  # from this level of its weakest colour on, a pixel keeps more of its own tint
+TO_WHITE: Single = np.float32(1 / (0.95 - PALE))
 FALL: Single = np.float32(0.25)  # how soon a lift starts to give way: see `networks.curve.fall`
 NOISE_MAPS = 4
 BLOCK = 12  # the samples of 2x2 RGB pixels
@@ -122,17 +124,23 @@ def apply_curve(
                 stretched[blues + x] = np.float32(source[start + 3 * x + 2]) * source_scale
             for x in range(columns):
                 s, red, green, blue = stretched, stretched[reds + x], stretched[greens + x], stretched[blues + x]
-                source_top = max(red, max(green, blue))
+                source_top, source_grey = max(red, max(green, blue)), (red + green + blue) * THIRD
+                shoulder = map_at(s, 13, x, odd)
+                whiteness = shoulder * clamp((min(red, min(green, blue)) - PALE) * TO_WHITE, ZERO, ONE)
                 red = bent(red, map_at(s, 0, x, odd), map_at(s, 3, x, odd), map_at(s, 6, x, odd))
                 green = bent(green, map_at(s, 1, x, odd), map_at(s, 4, x, odd), map_at(s, 7, x, odd))
                 blue = bent(blue, map_at(s, 2, x, odd), map_at(s, 5, x, odd), map_at(s, 8, x, odd))
                 grey, top, saturation = (red + green + blue) * THIRD, max(red, max(green, blue)), map_at(s, 9, x, odd)
                 base = map_at(s, 10, x, odd) * (grey + top) * HALF + map_at(s, 11, x, odd)
                 gain = lift_gain(base, map_at(s, 12, x, odd))
-                gain *= ONE - map_at(s, 13, x, odd) * rolled_off(gain * between(grey, top, saturation), source_top)
-                stretched[reds + x] = clamp(gain * between(grey, red, saturation), ZERO, ONE) * scale + bias
-                stretched[greens + x] = clamp(gain * between(grey, green, saturation), ZERO, ONE) * scale + bias
-                stretched[blues + x] = clamp(gain * between(grey, blue, saturation), ZERO, ONE) * scale + bias
+                brighter = gain * grey - source_grey
+                red = between(gain * between(grey, red, saturation), s[reds + x] + brighter, whiteness)
+                green = between(gain * between(grey, green, saturation), s[greens + x] + brighter, whiteness)
+                blue = between(gain * between(grey, blue, saturation), s[blues + x] + brighter, whiteness)
+                gain = ONE - shoulder * rolled_off(max(red, max(green, blue)), source_top)
+                stretched[reds + x] = clamp(gain * red, ZERO, ONE) * scale + bias
+                stretched[greens + x] = clamp(gain * green, ZERO, ONE) * scale + bias
+                stretched[blues + x] = clamp(gain * blue, ZERO, ONE) * scale + bias
             for x in range(columns):
                 target[out + 3 * x] = stretched[reds + x]
                 target[out + 3 * x + 1] = stretched[greens + x]

@@ -8,6 +8,7 @@ For each pixel, in order:
    `BASE_SLOPE * brightness + BASE_OFFSET`, rises to 1. That picture has edges but no texture.
 4. `SATURATION` scales each colour's distance from grey.
 5. With `SHOULDER` at 1, what would pass white is eased towards it, in its own hue. At 0 it is clipped.
+   At 1, too, what was nearly white keeps the tint that it had, so that no cloud turns yellow.
 """
 
 import numpy as np

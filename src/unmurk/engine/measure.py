@@ -10,7 +10,7 @@ from unmurk.engine import maps as curve
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.analysis import cast_gain, range_gain
 from unmurk.engine.backend import Backend, padded
-from unmurk.engine.constants import GAIN_STEP, THUMBNAIL_SIDE, gate_stride
+from unmurk.engine.constants import GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
 from unmurk.engine.framing import Framing
 from unmurk.engine.kernels import MAPS
 from unmurk.engine.manifest import StageSpec
@@ -133,7 +133,8 @@ def _gain_and_level(prepared: Prepared, earlier: Sequence[Stage], backend: Backe
     thumb, grey = prepared.thumbnail, np.full(3, 1 / 3, np.float32)
     small = (thumb[1::4, 1::4] + thumb[2::4, 2::4]) / 2
     above, below = (toned(earlier, small + shift, backend) @ grey for shift in (GAIN_STEP, 0))
-    return np.dstack([np.maximum(above - below, 0) / GAIN_STEP, small @ grey])
+    gain = np.maximum(above - below, 0) / GAIN_STEP
+    return np.dstack([eased(gain, gain.mean()), small @ grey])
 
 
 def toned(stages: Sequence[Stage], small: Pixels, backend: Backend) -> Pixels:

@@ -7,6 +7,7 @@ from torch import Tensor
 from unmurk.engine import kernels
 
 KNEE, LAST_KNEE, FALL = float(kernels.KNEE), float(kernels.LAST_KNEE), float(kernels.FALL)
+PALE, TO_WHITE = float(kernels.PALE), float(kernels.TO_WHITE)
 BASE_RADIUS = 0.05  # of the picture's side: smaller things count as texture
 BASE_EDGE = 0.3  # a step of this share of the local level counts as an edge
 
@@ -34,7 +35,10 @@ def apply_maps(image: Tensor, maps: Tensor) -> Tensor:
     slope, offset, bend, saturation, base, lift, shoulder = maps.split([3, 3, 3, 1, 2, 1, 1], 1)
     colour = lifted(bent(slope * image + offset, bend), base, lift)
     grey = colour.mean(1, keepdim=True)
-    colour = grey + saturation * (colour - grey)
+    colour = saturation * (colour - grey)
+    # Near white a camera has clipped, so the little colour there is not to be made stronger.
+    whiteness = shoulder * ((image.amin(1, keepdim=True) - PALE) * TO_WHITE).clamp(0, 1)
+    colour = grey + colour + whiteness * (image - image.mean(1, keepdim=True) - colour)
     return colour * (1 + shoulder * (roll_off(colour, image) - 1))
 
 

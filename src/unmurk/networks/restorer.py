@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unmurk.engine.constants import GAIN_STEP
+from unmurk.engine.constants import GAIN_STEP, eased
 from unmurk.networks.curve import apply_maps, base_maps, bent, brightness, curve_maps, lift_for
 from unmurk.networks.detail import Detail, ToldDetail
 from unmurk.networks.meter import NoiseMeter, mosaic, noise_map
@@ -63,7 +63,8 @@ class Restorer(nn.Module):
         """The noise map, as `engine.noise` makes it."""
         thumb = quartered(thumb)
         above, below = (apply_maps(thumb + shift, maps).clamp(0, 1).mean(1, keepdim=True) for shift in (GAIN_STEP, 0))
-        told = noise_map(self.meter.estimate(mosaic(image)), (above - below) / GAIN_STEP, thumb)
+        gain = F.relu(above - below) / GAIN_STEP
+        told = noise_map(self.meter.estimate(mosaic(image)), eased(gain, gain.mean((2, 3), keepdim=True)), thumb)
         return F.interpolate(told, image.shape[2:], mode="bilinear")
 
     def forward(self, image: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from unmurk.training.degradations.editing import key_of, opened, with_true_black
 from unmurk.training.degradations.haze import left_over
 
 SKY = 0.96  # the depth from which on a picture may be hidden altogether
+KEPT = 0.04  # the share of the haze that stays in a target: with none at all, distance is lost and shadows block up
 
 
 def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
@@ -37,7 +38,7 @@ def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
         return power(torch.lerp(airlight, scene, power(transmission, gamma.sqrt())), 1 / gamma)
 
     transmission = torch.exp(-thickness)
-    hazy, target = veiled(transmission), veiled(left_over(transmission)) / daylight**0.7
+    hazy, target = veiled(transmission), veiled(left_over(transmission) * transmission**KEPT) / daylight**0.8
     # Smog and dusk tint the scene as they tint the haze. Half of that stays, or the result would look false.
     hue = chance(clean, 0.35) * (blueward(clean) * uniform(clean, -0.2, 0.24) + uniform(clean, -0.05, 0.05, 3))
     # A lens darkens the corners. In flat fog that looks like a thing to bring out, and is not.
@@ -45,8 +46,10 @@ def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     vignette = 1 - chance(clean, 0.5) * uniform(clean, 0, 0.07) * (rows[:, None] + columns)
     hazy = hazy * torch.exp(hue - hue.amax(1, keepdim=True)) * vignette
     target = (target * torch.exp(hue / 2) * vignette).clamp(0, 1)
+    # The colour of what was far away is a guess, and a muted guess looks less wrong.
+    target = torch.lerp(target.mean(1, keepdim=True), target, transmission.mean(1, keepdim=True).clamp(min=0.1) ** 0.1)
     # Haze adds light, so its exact removal leaves a darker picture than a photographer would.
-    target = opened(target, (0.6 * key_of(hazy)).clamp(max=0.28), 1.8)
+    target = opened(target, (0.75 * key_of(hazy)).clamp(max=0.3), 2)
     # Grain teaches that clearing an empty sky has a price.
     return (hazy + torch.randn_like(hazy) * uniform(clean, 0, 0.006)).clamp(0, 1), target
 
