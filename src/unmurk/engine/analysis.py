@@ -18,7 +18,12 @@ log = logging.getLogger(__name__)
 DARK_KEY = (0.25, 0.105)  # About two stops, so that a dusk brightens no faster than it fades.
 BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.19, 0.35)  # Shares of the picture.
 HAZE_CHANCE = (0.25, 0.6)
+RAISED_BLACK = (0.1, 0.21)  # The darkest level over the brightest.
+DETAIL = (0.08, 0.2)  # The share of the picture that has a visible step.
+RED_UNDER_WATER = (0.45, 0.3)  # Red over the weaker of green and blue.
+MOST_VEIL_ODDS = 16
 CAST = (0.35, 0.9)  # The logarithm of the strongest colour over the weakest. A sunset stays below it.
+SKY_BLUE = (1.35, 1.12)  # Blue over green. Water holds them about equal, and a sky or a twilight is no cast.
 MOST_CAST_GAIN = 2.5
 SLIVER = (1 / 5, 1 / 14)  # The brightest level.
 
@@ -35,7 +40,7 @@ class Analysis:
 
 def analyse(prepared: Prepared, settings: Settings) -> Analysis:
     dark = darkness(prepared.thumbnail)
-    haze = _ramp(onnx_graph(CLASSIFIER, 1)(prepared.thumbnail).item(), HAZE_CHANCE)
+    haze = haziness(prepared.thumbnail)
     if (dark or haze) and not prepared.is_photo:
         log.debug("leaving alone what is not a photograph")
         dark = haze = 0.0
@@ -64,6 +69,20 @@ def darkness(thumb: Pixels) -> float:
     return round(max(_ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY)), backlit), 2)
 
 
+def haziness(thumb: Pixels) -> float:
+    """From 0 to 1, by the classifier. It is slow to see a thin, even veil, so the lack of any black raises its odds."""
+    chance = onnx_graph(CLASSIFIER, 1)(thumb).item()
+    colours = np.ascontiguousarray(thumb[1::3, 1::3].reshape(-1, 3).T)
+    darkest = np.partition(colours, len(colours[0]) // 300)[:, len(colours[0]) // 300]
+    red, green, blue = colours.mean(1) + 1e-3
+    # Water takes the red away, and veils the other colours.
+    black = max(darkest.min(), darkest[1:].max() * _ramp(red / min(green, blue), RED_UNDER_WATER))
+    # An empty sky has no black either, so the picture must have things to see, and be bright enough to tell.
+    has_detail = _ramp(np.mean(np.abs(np.diff(colours[1])) > 0.03), DETAIL)
+    odds = MOST_VEIL_ODDS ** (_ramp(black / max(colours.max(), 0.6), RAISED_BLACK) * has_detail)
+    return _ramp(chance * odds / (chance * odds + 1 - chance), HAZE_CHANCE)
+
+
 def range_gain(prepared: Prepared) -> float:
     """The gain that makes a deep picture fill its range, if it uses only a sliver of it, as 12 bits stored in 16 do."""
     top = max(float(prepared.thumbnail.max()), 1e-4)
@@ -90,7 +109,8 @@ def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float,
     cast = 0.0
     # Sand and water tint all that is seen through them. A model that the user names treats colour as it was taught to.
     if haze and {settings.model, settings.haze_model} <= {None, "haze", "noise", "noise-best"}:
-        cast = 0.8 * haze * _ramp(np.ptp(np.log(cast_gain(prepared.thumbnail))), CAST)
+        gain = cast_gain(prepared.thumbnail)
+        cast = 0.8 * haze * _ramp(np.ptp(np.log(gain)), CAST) * _ramp(gain[1] / gain[2], SKY_BLUE)
     denoise = min(1.0, max(noise, shadows, dehaze, given["exposure"]))
     chosen = {"shadows": shadows, "dehaze": dehaze, "denoise": round(denoise, 2), "white_balance": round(cast, 2)}
     return Amounts(**chosen | given)
