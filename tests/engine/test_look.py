@@ -45,6 +45,21 @@ def test_night_stays_night():
     assert np.median(unmurk.enhance(sky)) < 40
 
 
+def test_the_moon_keeps_its_bytes():
+    sky = np.random.default_rng(0).integers(1, 4, (400, 600), np.uint8)
+    disc = np.hypot(*np.ogrid[-200:200, -300:300]) < 50
+    sky[disc] = data.moon()[:400].repeat(2, 1)[:, :600][disc] + 50
+    assert np.array_equal(unmurk.enhance(sky), sky)
+
+
+@pytest.mark.parametrize("light", [(215, 150, 60), (20, 150, 160)], ids=["sand", "water"])
+def test_a_coloured_veil_loses_much_of_its_cast(light):
+    photo = data.astronaut()[::2, ::2]
+    veiled = (np.array(light) * (0.55 + 0.55 * photo / 255)).astype(np.uint8)
+    before, after = (np.ptp(np.log(each.mean((0, 1)))) for each in (veiled, unmurk.enhance(veiled)))
+    assert after < 0.7 * before
+
+
 def test_a_dusk_brightens_without_a_jump(fine_photo):
     frames = [exposed(fine_photo[::3, ::3], -step / 10) for step in range(41)]
     before, after = np.array([(frame.mean(), unmurk.enhance(frame, fast=True).mean()) for frame in frames]).T

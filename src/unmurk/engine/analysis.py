@@ -15,8 +15,9 @@ from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
 log = logging.getLogger(__name__)
 
 # Each pair runs from where a correction starts to where it reaches its usual amount.
-DARK_KEY = (0.25, 0.105)  # About two stops, so that a dusk brightens no faster than it fades.
-BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.19, 0.35)  # Shares of the picture.
+DARK_KEY = (0.25, 0.095)  # About two stops, so that a dusk brightens no faster than it fades.
+BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.2, 0.45)  # Shares of the picture.
+EVEN_GROUND = (1.7, 1.3)  # The ratio between levels that have nearly all of the picture between them.
 HAZE_CHANCE = (0.25, 0.6)
 RAISED_BLACK = (0.1, 0.21)  # The darkest level over the brightest.
 DETAIL = (0.08, 0.2)  # The share of the picture that has a visible step.
@@ -39,8 +40,10 @@ class Analysis:
 
 
 def analyse(prepared: Prepared, settings: Settings) -> Analysis:
-    dark = darkness(prepared.thumbnail)
     haze = haziness(prepared.thumbnail)
+    # Some of a hazy picture's light is its veil, which will go.
+    veil = haze and haze * min(float(prepared.thumbnail[2::4, 2::4].mean(2).min()), 0.12)
+    dark = darkness(prepared.thumbnail - np.float32(veil) if veil else prepared.thumbnail)
     if (dark or haze) and not prepared.is_photo:
         log.debug("leaving alone what is not a photograph")
         dark = haze = 0.0
@@ -64,9 +67,15 @@ def darkness(thumb: Pixels) -> float:
     # Pure black holds nothing to bring out, so a moon or a portrait on black is judged mostly by what is lit.
     weight = np.clip(level / (0.02 * level.max() + 1e-6), 0.02, 1)
     key = np.exp(np.average(np.log(np.maximum(level, 0) + 0.02), weights=weight)) - 0.02
-    shadows, highlights = (np.average(share.clip(0, 1), weights=weight) for share in (2 - level / 0.09, 5 * level - 2))
+    shadows, highlights = (
+        np.average(share.clip(0, 1), weights=weight) for share in (2 - level / 0.09, 2.5 * level - 0.75)
+    )
     backlit = _ramp(shadows, BACKLIT_SHADOWS) * _ramp(highlights, BACKLIT_HIGHLIGHTS)
-    return round(max(_ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY)), backlit), 2)
+    # A bright thing on an even, dark ground, such as the moon, is exposed as it should be.
+    ordered = np.sort(np.maximum(level, 0) + 0.012, axis=None)
+    is_even = _ramp(ordered[len(ordered) * 93 // 100] / ordered[len(ordered) // 10], EVEN_GROUND)
+    is_lit = _ramp(ordered[-4], (0.35, 0.55))
+    return round(max(_ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY)), backlit) * (1 - is_even * is_lit), 2)
 
 
 def haziness(thumb: Pixels) -> float:
@@ -95,9 +104,8 @@ def range_gain(prepared: Prepared) -> float:
 
 
 def cast_gain(thumb: Pixels) -> Pixels:
-    """The gain for each colour that turns the picture's brighter parts grey, and keeps their brightness."""
-    squares = np.square(thumb[2::4, 2::4].reshape(-1, 3))
-    light = np.square(squares).mean(0) ** 0.25 + 0.02  # "shades of grey" (Finlayson and Trezzi 2004)
+    """The gain for each colour that turns the picture grey on average, and keeps its brightness."""
+    light = np.sqrt(thumb[2::4, 2::4].reshape(-1, 3).clip(0)).mean(0) ** 2 + 0.02  # The roots keep a lamp from ruling.
     gain: Pixels = np.minimum((light.mean() + light.max()) / 2 / light, MOST_CAST_GAIN)
     return gain
 
