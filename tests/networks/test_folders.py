@@ -66,6 +66,7 @@ def test_models_lists_every_shipped_model_with_its_terms(run_unmurk):
 def test_export_writes_one_file_and_replaces_nothing_unasked(run_unmurk, folder, tmp_path):
     assert run_unmurk("export", "--model", folder, cwd=tmp_path).returncode == 0
     session = onnxruntime.InferenceSession(tmp_path / "mine.onnx")
-    assert session.run(None, {"image": np.full((1, 3, 30, 40), 0.05, np.float32)})[0].mean() > 0.08
+    dark = np.tile(np.linspace(0, 0.1, 40, dtype=np.float32), (1, 3, 30, 1))
+    assert session.run(None, {"image": dark})[0].mean() > 2 * dark.mean()
     assert run_unmurk("export", "--model", folder, cwd=tmp_path).returncode == 2
     assert run_unmurk("export", "--model", folder, "-o", folder / "tone.onnx", "--overwrite").returncode == 2

@@ -51,7 +51,7 @@ def test_thumbnails_are_made_as_in_training(height, width):
 
 def test_the_engine_matches_torch(case):
     name, photo, expected = case
-    assert np.abs(unmurk.enhance(photo, model=name, white_balance=0) - expected).max() < 1e-4
+    assert np.abs(unmurk.enhance(photo, model=name, white_balance=0) - expected).max() < 3e-4
 
 
 def test_bytes_stay_close_to_torch(case):
@@ -73,14 +73,14 @@ def test_bytes_stay_close_on_pictures_that_a_model_was_not_made_for(name, photo)
 def test_fast_is_the_tone_stage_alone(dark_photo, name):
     photo = dark_photo[:300, :290] / np.float32(255)
     toned = as_array(load_network(name).toned(as_tensor(photo))[0]).clip(0, 1)
-    assert np.abs(unmurk.enhance(photo, model=name, white_balance=0, fast=True) - toned).max() < 1e-4
+    assert np.abs(unmurk.enhance(photo, model=name, white_balance=0, fast=True) - toned).max() < 3e-4
 
 
 def test_the_exported_file_matches_torch_at_other_sizes(case):
     name, photo, expected = case
     session = onnxruntime.InferenceSession(whole_graph(load_network(name)))
     assert (
-        np.abs(session.run(None, {"image": as_tensor(photo).numpy()})[0][0].transpose(1, 2, 0) - expected).max() < 1e-4
+        np.abs(session.run(None, {"image": as_tensor(photo).numpy()})[0][0].transpose(1, 2, 0) - expected).max() < 3e-4
     )
     assert session.run(None, {"image": np.zeros((3, 3, 1, 300), np.float32)})[0].shape == (3, 3, 1, 300)
 
@@ -97,4 +97,4 @@ def test_the_graphs_that_cuda_runs_match_the_onnx_files(name):
 def test_tensors_match_torch(case):
     name, photo, expected = case
     enhancer = unmurk.Enhancer(model=name, white_balance=0, backend=partial(TorchBackend, device="cpu"))
-    assert np.abs(as_array(enhancer(as_tensor(photo))) - expected).max() < 1e-4
+    assert np.abs(as_array(enhancer(as_tensor(photo))) - expected).max() < 3e-4

@@ -85,7 +85,7 @@ def base_maps(image: Tensor) -> Tensor:
     This is the guided filter of He et al. (2010), with an edge threshold in proportion to the level.
     """
     level = brightness(image)
-    mean, square = _box(F.avg_pool2d(torch.cat([level, level * level], 1), 2)).split(1, 1)
+    mean, square = _box(F.avg_pool2d(torch.cat([level, level * level], 1), 2, ceil_mode=True)).split(1, 1)
     variance = (square - mean * mean).clamp(min=0)
     follows = variance / (variance + (BASE_EDGE * (mean + 0.02)) ** 2)
     return _box(torch.cat([follows, mean * (1 - follows)], 1))
