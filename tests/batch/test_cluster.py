@@ -66,6 +66,15 @@ def test_a_cluster_gives_the_results_and_the_report_of_a_local_run(
     assert contents("out") == contents("local")
 
 
+@pytest.mark.parametrize("options", [["--series"], ["--like", "in/0/000.png"]], ids=["series", "like"])
+def test_a_shoot_matches_on_a_cluster_as_it_does_here(cluster, pictures, enhance, contents, options):
+    pictures(*MANY[:6])
+    local = enhance("in", "-o", "local", "--fast", *options)
+    remote = enhance("in", "-o", "out", "--fast", *options, "--ray", cluster.address)
+    assert remote.statuses == local.statuses == dict.fromkeys(MANY[:6], "restored")
+    assert contents("out") == contents("local")
+
+
 def test_a_file_that_crashes_its_decoder_stops_only_itself_and_is_named(cluster, pictures, enhance, contents):
     pictures(*MANY[:5], "in/bad.jpg")
     Path("in/bad.jpg").write_bytes(Path("in/bad.jpg").read_bytes() + b"FAULT crash pixels")

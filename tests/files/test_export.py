@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from files.builders import animated, encoded
+from files.builders import animated, encoded, xmp
 from PIL import Image
 
 from unmurk import UnmurkError, UsageError
@@ -65,3 +65,13 @@ def test_a_map_is_not_resized(tmp_path, restore, dark):
     tifffile.imwrite(tmp_path / "a.tif", dark, extratags=[(33550, "d", 3, (30.0, 30.0, 0.0))])
     with pytest.raises(UnmurkError, match="georeference"):
         restore(tmp_path / "a.tif", long_edge=50)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif", ".heic", ".jxl", ".gif"])
+def test_a_result_records_its_last_restoration_beside_the_xmp_that_it_had(tmp_path, restore, tags, dark, suffix):
+    packet = xmp({"xmp": "http://ns.adobe.com/xap/1.0/"}, 'xmp:Rating="4"')
+    (tmp_path / "a.jpg").write_bytes(encoded(dark, "JPEG", xmp=packet))
+    target = restore(restore(tmp_path / "a.jpg", "b" + suffix, strength=0.1)[0], "c" + suffix, strength=0.5)[0]
+    found = tags(target)
+    assert [found[f"XMP:{name}"] for name in ("Rating", "Task", "Strength", "Shadows")] == [4, "dark", 0.5, 1]
+    assert target.read_bytes().count(b"unmurk:Task") == 1

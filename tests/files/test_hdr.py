@@ -54,6 +54,15 @@ def test_hdr_in_a_format_without_it_is_graded_and_named(tmp_path, restore, dark)
     assert Image.open(target).info["icc_profile"]
 
 
+@pytest.mark.parametrize("format", ["JPEG", "WEBP"])
+def test_hdr_by_profile_in_an_8_bit_format_stays_in_8_bits(tmp_path, restore, dark, format):
+    profile = bytes(128) + struct.pack(">I4sII4s4xBBBB", 1, b"cicp", 144, 12, b"cicp", 9, 16, 0, 1)
+    (tmp_path / f"a.{format}").write_bytes(encoded(dark, format, icc_profile=profile))
+    target, restored = restore(tmp_path / f"a.{format}")
+    assert "graded from HDR" in str(restored.notes)
+    assert (Image.open(target).format, np.asarray(Image.open(target)).shape) == (format, dark.shape)
+
+
 @pytest.fixture
 def ultra_hdr(tmp_path, night):
     light = np.dstack([night, np.ones(night.shape[:2])]).astype(np.float16)

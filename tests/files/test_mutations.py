@@ -3,7 +3,9 @@
 import io
 import os
 import random
+import tempfile
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -42,9 +44,21 @@ def tiff(pixels):
     return file.getvalue()
 
 
+def ultra_hdr(pixels):
+    return bytes(imagecodecs.ultrahdr_encode(np.dstack([pixels / 16, pixels[..., 0] >= 0]).astype(np.float16)))
+
+
+def with_gain_map(pixels):
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "a.jpg"), Path(folder, "a.avif")
+        source.write_bytes(ultra_hdr(pixels))
+        restore_file(source, target, Enhancer(strength=0))
+        return target.read_bytes()
+
+
 SEEDS = {
     "jpg": lambda p: encoded(p, "JPEG", **TAGGED) + samsung_trailer(b"Name", b"data"),
-    "hdr.jpg": lambda p: bytes(imagecodecs.ultrahdr_encode(np.dstack([p / 16, p[..., 0] >= 0]).astype(np.float16))),
+    "hdr.jpg": ultra_hdr,
     "mpo": lambda p: animated(p, "MPO"),
     "png": lambda p: builders.with_chunks(
         animated(p, "PNG", exif=EXIF), chunk(b"gAMA", (10**5).to_bytes(4)), chunk(b"cHRM", (30_000).to_bytes(4) * 8)
@@ -54,6 +68,7 @@ SEEDS = {
     "webp": lambda p: animated(p, "WEBP", **TAGGED),
     "tif": tiff,
     "avif": lambda p: encoded(np.dstack([p, p[..., 0]]), "AVIF", **TAGGED),
+    "map.avif": with_gain_map,
     "sequence.avif": lambda p: animated(p, "AVIF"),
     "heic": lambda p: builders.heic(p, exif=EXIF, properties=[box(b"irot", b"\1")]),
     "jxl": lambda p: bytes(imagecodecs.jpegxl_encode(p, 80, usecontainer=True)) + box(b"Exif", bytes(4), EXIF),
@@ -98,6 +113,7 @@ def rewritten(source, rng):
     else:
         for frame in picture.frames:
             frame.metadata = frame.metadata.stripped() if strips else frame.metadata
+            frame.gain_map = frame.gain_map and frame.gain_map.refitted(frame.pixels, frame.pixels)
             frame.set_pixels(rng.choice([frame.pixels, frame.pixels.copy()]))
         fit(picture, codec, converts=codec is not found)
         write_picture(picture, codec, target, WriteOptions())

@@ -1,7 +1,6 @@
 """One page with all the comparisons of a folder run. It needs no script and no server."""
 
 import os
-from html import escape
 from pathlib import PurePath
 from urllib.parse import quote
 
@@ -68,6 +67,8 @@ class ContactSheet:
 
 
 def _figure(result: str, comparison: str) -> str:
+    from html import escape  # Its table of entities would slow every start.
+
     own, both = (quote(os.fsencode(path)) for path in (result, comparison))
     name = escape(printable(result))
     picture = f'<a href="{both}"><img src="{both}" loading="lazy" alt="{name}, before and after"></a>'

@@ -79,6 +79,11 @@ class Reporter:
         with self._lock:
             self.say(printable(text))
 
+    def remark(self, text: str) -> None:
+        """A line about the run as a whole, for people alone."""
+        if not self._json_lines:
+            self.say(printable(text))
+
     def say(self, line: str) -> None:
         print(line, file=sys.stderr)
 

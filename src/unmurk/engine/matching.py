@@ -21,7 +21,7 @@ _SECANT_STEPS = 4
 
 
 def exposure_for(level: float, level_at: Callable[[float], float], start: float = 0) -> float:
-    """The exposure near `start` at which a picture has this mean level. `level_at` tries one."""
+    """The exposure, in stops near `start`, at which a picture has this mean level. `level_at` tries one."""
     stops, slope, error = start, 0.3, math.log((level + 1e-6) / (level_at(start) + 1e-6))
     for _ in range(_SECANT_STEPS):
         tried = round(min(max(stops + error / slope, start - _MOST_STOPS, -4), start + _MOST_STOPS, 4), 3)
@@ -47,7 +47,10 @@ def uniform_stages(
     stages = tuple(replace(stage, measured=_averaged(stage.measured)) for stage in own)
 
     def exposed(stops: float) -> tuple[Stage, ...]:
-        return stages + measure(reference, Amounts(exposure=stops), models, backend)
+        """Through the last curve's lift, which keeps white, and spares the pass that one more curve would take."""
+        maps = stages[-1].measured.copy()
+        maps[..., curve.LIFT] *= 2**stops
+        return *stages[:-1], replace(stages[-1], measured=maps)
 
     level = float(toned(own, thumb, backend).mean())
     return exposed(exposure_for(level, lambda stops: float(toned(exposed(stops), thumb, backend).mean())))

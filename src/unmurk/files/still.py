@@ -133,7 +133,9 @@ def _record(frame: Frame, enhancer: Enhancer, task: str, plan: Plan | None = Non
     record |= {"fast": settings.fast, "best": settings.best, "masked": settings.mask is not None}
     record |= {"like_another": settings.like is not None}
     if plan:
-        record |= vars(plan.amounts) | {"models": " ".join(dict.fromkeys(each.model.name for each in plan.stages))}
+        # A plain gain borrows the dark model's curve.
+        models = (stage.model.name for stage in plan.stages if plan.amounts.shadows or stage.model.task != "dark")
+        record |= vars(plan.amounts) | {"models": " ".join(dict.fromkeys(models))}
     values = {name.title().replace("_", ""): str(value) for name, value in record.items()}
     frame.metadata = replace(frame.metadata, xmp=xmp.with_record(frame.metadata.xmp, values))
 

@@ -36,7 +36,7 @@ def fit(picture: Picture, codec: Codec, *, converts: bool = True) -> list[str]:
             notes.append(f"{codec.name} holds only the first of these {len(picture.frames)} pages or frames")
             del picture.frames[1:]
     for frame in picture.frames:
-        if converts:
+        if converts or frame.ungraded:  # A grade has 16 bits, whatever its file had.
             notes += _convert(frame, picture.bit_depth, codec)
         if frame.ungraded:
             notes.append(f"the {codec.name} result is SDR, graded from HDR")

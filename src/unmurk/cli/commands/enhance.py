@@ -29,7 +29,6 @@ from unmurk.errors import UnmurkError, UsageError
 from unmurk.files import FILE_CONTROLS, FileOptions
 from unmurk.files.names import RESULT_TAG
 from unmurk.settings import CONTROLS, Settings
-from unmurk.terminal import printable
 
 SAMPLE = Path(unmurk.__file__).with_name("sample.jpg")
 
@@ -163,14 +162,14 @@ def _run(
                     sheet.add(outcome)
 
             if series:
-                reporter.say("Measuring the series.")
+                reporter.remark("Measuring the series.")
                 planner.goals = find_goals(planner.pictures(), run)
             for jobs in arrivals(plan, report) if watch else [jobs_among(planner, report)]:
                 run(jobs, report)
         for sheet in sheets:
             try:
                 if sheet.write():
-                    click.echo(printable(f"The contact sheet is {sheet.location}"), err=True)
+                    reporter.remark(f"The contact sheet is {sheet.location}")
             except (OSError, UnmurkError) as error:
                 reporter(failure(sheet.location, error))
     except KeyboardInterrupt:
