@@ -24,9 +24,11 @@ STEADY = 1.5  # The most levels by which a steady input steps.
 _INVISIBLE = 0.3  # In levels.
 
 _CELLS, _MOST_SHIFT = 32, 12  # A pan may move by this many cells between frames.
-_CELL_SCALE, _DARK_FLOOR = 50, 0.01  # A cell holds the logarithm of brightness, times this, in a byte.
+_UNSHIFTED = (2 * _MOST_SHIFT + 1) ** 2 // 2
+_CELL_SCALE, _DARK_FLOOR = 50, 2.5  # A cell holds the logarithm of brightness, times this, in a byte.
 _SAME, _RELIT = 0.08, 0.5  # Changes of that logarithm: too small for another scene, and too large for the same.
 _LEAST_LIKENESS = 0.45
+_RANKS = np.linspace(0, 1, 17)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,7 @@ class Reading:
     before: float  # The mean level, of 255.
     after: float
     cells: bytes  # A coarse grid of brightness.
+    tones: bytes  # The result's levels at `_RANKS` of its cells.
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +73,11 @@ def read(frame: Prepared, enhancer: Enhancer) -> Reading:
         raise UsageError(
             "like gives every frame one treatment, which leaves nothing to smooth", "leave out one of them"
         )
-    plan, thumb = enhancer.plan(frame), frame.thumbnail
-    grey = thumb.reshape(_CELLS, len(thumb) // _CELLS, _CELLS, -1).mean(1).mean(2)
-    cells = np.rint(_CELL_SCALE * np.log1p(grey.clip(0, 1) / _DARK_FLOOR)).astype(np.uint8)
-    return Reading(plan.amounts, _level(frame, (), enhancer), _level(frame, plan.stages, enhancer), cells.tobytes())
+    plan = enhancer.plan(frame)
+    before, after = (_toned(frame, stages, enhancer) for stages in ((), plan.stages))
+    cells = np.rint(_CELL_SCALE * np.log1p(before / _DARK_FLOOR)).astype(np.uint8)
+    tones = np.rint(np.quantile(after, _RANKS)).astype(np.uint8)
+    return Reading(plan.amounts, float(before.mean()), float(after.mean()), cells.tobytes(), tones.tobytes())
 
 
 def plan_for(goal: Goal, frame: Prepared, enhancer: Enhancer) -> Plan:
@@ -83,7 +87,7 @@ def plan_for(goal: Goal, frame: Prepared, enhancer: Enhancer) -> Plan:
     stages = enhancer.plan(frame, task=replace(goal.amounts, exposure=0, denoise=0)).stages
 
     def level_at(stops: float) -> float:
-        return _level(frame, stages + enhancer.plan(frame, task=Amounts(exposure=stops)).stages, enhancer)
+        return float(_toned(frame, stages + enhancer.plan(frame, task=Amounts(exposure=stops)).stages, enhancer).mean())
 
     # A fine frame among fine ones keeps its pixels.
     if goal.amounts.task in ("fine", "noise") and abs(level_at(0) - goal.level) < _INVISIBLE:
@@ -98,10 +102,13 @@ def smoothed(readings: Sequence[Reading]) -> list[Goal]:
     return [goal for start, stop in pairwise([0, *cuts, len(readings)]) for goal in _scene(readings[start:stop])]
 
 
-def _level(frame: Prepared, stages: Sequence[Stage], enhancer: Enhancer) -> float:
+def _toned(frame: Prepared, stages: Sequence[Stage], enhancer: Enhancer) -> np.ndarray:
+    """The level, of 255, that each cell has after these stages."""
     thumb = np.ascontiguousarray(as_stored(frame.thumbnail.clip(0, 1), frame.framing.orientation))
     toning = Plan("", tuple(stage for stage in stages if not stage.removes_noise))
-    return 255 * float(enhancer.apply(thumb, toning).mean(dtype=np.float64))
+    return 255 * enhancer.apply(thumb, toning).reshape(_CELLS, len(thumb) // _CELLS, _CELLS, -1).mean(
+        (1, 3), np.float64
+    )
 
 
 def _scene(readings: Sequence[Reading]) -> list[Goal]:
@@ -115,6 +122,12 @@ def _scene(readings: Sequence[Reading]) -> list[Goal]:
     steps = np.diff(before)
     followed = np.where(np.abs(steps) > STEADY, steps * np.maximum(wanted / before, 1)[1:], steps)
     low, high = np.minimum(followed, -MOST_STEP), np.maximum(followed, MOST_STEP)
+    for index, (old, new) in enumerate(pairwise(readings)):
+        if (old.after != old.before or new.after != new.before) and _likeness(old, new).argmax() != _UNSHIFTED:
+            # In a pan, a wall keeps its brightness if the mean follows the view. A steady mean comes first.
+            view = (_view_change(old, new) - _view_change(new, old)) / 2
+            limits = (low[index], high[index]) if abs(steps[index]) <= STEADY else (None, np.inf)
+            low[index], high[index] = np.clip([view - MOST_STEP, view + MOST_STEP], *limits)
     levels = (_tracked(wanted, low, high) + _tracked(wanted[::-1], -high[::-1], -low[::-1])[::-1]) / 2 - 1
     return [
         Goal(Amounts(*(round(each, 3) + 0.0 for each in row)), round(level, 2))
@@ -144,18 +157,31 @@ def _tracked(wanted: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarra
     return levels
 
 
+def _view_change(first: Reading, second: Reading) -> float:
+    """By how many levels the mean would move if the second frame were given the tones of the first."""
+    old, new = _logarithms(first), _logarithms(second)
+    tones = np.quantile(old, _RANKS), np.frombuffer(first.tones, np.uint8)
+    return float(np.mean(np.interp(new, *tones) - np.interp(old, *tones)))
+
+
 def _is_cut(first: Reading, second: Reading) -> bool:
-    """Whether the light changes at a stroke, or no shift of one frame's edges makes them look like the other's."""
-    old, new = (np.frombuffer(each.cells, np.uint8).reshape(_CELLS, -1) / _CELL_SCALE for each in (first, second))
-    if np.abs(new - old).mean() < _SAME:
+    """Whether the light changes at a stroke, or no shift of one frame makes it look like the other."""
+    change = _logarithms(second) - _logarithms(first)
+    if np.abs(change).mean() < _SAME:
         return False
-    if abs(new.mean() - old.mean()) > _RELIT:
-        return True
-    # Normalised cross-correlation over the part that overlaps, for every shift at once.
-    old, new = (np.array(np.gradient(each)).clip(-0.2, 0.2) for each in (old, new))
+    return bool(abs(change.mean()) > _RELIT or _likeness(first, second).max() < _LEAST_LIKENESS)
+
+
+def _logarithms(reading: Reading) -> np.ndarray:
+    return np.frombuffer(reading.cells, np.uint8).reshape(_CELLS, _CELLS) / _CELL_SCALE
+
+
+def _likeness(first: Reading, second: Reading) -> np.ndarray:
+    """For every shift, the normalised cross-correlation of their edges over the part that overlaps."""
+    old, new = (np.array(np.gradient(_logarithms(each))).clip(-0.2, 0.2) for each in (first, second))
     whole = np.ones_like(old)
     energy = _correlated(old**2, whole) * _correlated(whole, new**2)
-    return bool((_correlated(old, new) / np.sqrt(np.maximum(energy, 1e-6))).max() < _LEAST_LIKENESS)
+    return _correlated(old, new) / np.sqrt(np.maximum(energy, 1e-6))
 
 
 def _correlated(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """A shoot that matches: `like`, and series."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -69,6 +71,15 @@ def test_a_dusk_never_steps_and_its_day_keeps_its_pixels(fine_photo):
     assert np.abs(np.diff(means(results))).max() < 1.5
     assert np.array_equal(results[0], frames[0])
     assert results[-1].mean() == pytest.approx(unmurk.enhance(frames[-1], fast=True).mean(), rel=0.15)
+
+
+def test_in_a_fast_pan_walls_keep_their_brightness_and_a_fine_one_keeps_its_pixels(wide, fine_photo):
+    enhancer = Enhancer(fast=True)
+    results = list(unmurk.enhance_series([wide[:, left : left + 120] for left in range(0, 180, 12)], enhancer))
+    steps = [new[:, :-12].mean() - old[:, 12:].mean() for old, new in pairwise(results)]
+    assert np.abs(steps).max() < 2
+    day = [fine_photo[::2, left : left + 500 : 2] for left in range(0, 100, 20)]
+    assert all(map(np.array_equal, unmurk.enhance_series(day, enhancer), day))
 
 
 def test_a_pan_never_steps_and_a_new_scene_starts_afresh(wide):

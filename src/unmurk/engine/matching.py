@@ -47,9 +47,10 @@ def uniform_stages(
     stages = tuple(replace(stage, measured=_averaged(stage.measured)) for stage in own)
 
     def exposed(stops: float) -> tuple[Stage, ...]:
-        """Through the last curve's lift, which keeps white, and spares the pass that one more curve would take."""
+        """As a gain within the last curve, which spares the pass that one more curve would take."""
         maps = stages[-1].measured.copy()
-        maps[..., curve.LIFT] *= 2**stops
+        maps[..., curve.SLOPE] *= 2 ** (stops / 2)
+        maps[..., curve.OFFSET] *= 2 ** (stops / 2)
         return *stages[:-1], replace(stages[-1], measured=maps)
 
     level = float(toned(own, thumb, backend).mean())
