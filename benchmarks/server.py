@@ -71,7 +71,7 @@ def load(photo: Path) -> None:
             asked = time.perf_counter()
             ask(address, "/api/health")
             health.append(1000 * (time.perf_counter() - asked))
-            memory.append(server.memory_info().rss / 1e6)
+            memory.append(sum(each.memory_info().rss for each in (server, *server.children(True))) / 1e6)
             time.sleep(0.1)
         seconds = time.perf_counter() - started
     print(f"command: {FILES / command_seconds:.2f} photos/s")

@@ -141,6 +141,12 @@ def test_a_mask_is_uploaded_beside_the_picture(client, dark_photo, encode, decod
     assert (cut.status_code, "mask" in cut.text, "unmurk-serve" in cut.text) == (422, True, False)
 
 
+def test_a_photo_to_be_like_is_uploaded_beside_the_picture(client, dark_photo, encode, decode):
+    picture, like = dark_photo[:100, :100], dark_photo[200:]
+    answer = client.post("/api/enhance", files={"file": encode(picture), "like": encode(like)})
+    np.testing.assert_array_equal(decode(answer.content), enhance(picture, like=like))
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [

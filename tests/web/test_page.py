@@ -88,23 +88,34 @@ def test_the_histogram_marks_what_is_clipped(user, encode):
     user.page.wait_for_function(tallest, arg=level)
 
 
-def test_the_others_are_matched_or_given_the_settings(user, dark_photo, fine_photo, encode):
+def test_settings_are_copied_to_all_and_auto_stays_auto(user, dark_photo, fine_photo, encode):
     user.pick([("a.png", encode(dark_photo)), ("b.png", encode(fine_photo))])
-    user.wait_for_uploads(2)
     user.slider("Strength").fill("0.8")
-    user.settle()
     user.button("Copy to all").click()
     user.open(1)
     expect(user.slider("Strength")).to_have_value("0.8")
-    assert psnr(user.after(), fine_photo) > 33  # Auto still leaves it alone.
-    user.open(0)
-    user.settle()
-    user.button("Match the others to this one").click()
-    user.open(1)
-    expect(user.slider("Shadows")).to_have_attribute("aria-valuetext", "100%")
-    user.button("Undo").click()
-    user.open(1)
     assert psnr(user.after(), fine_photo) > 33
+    user.button("Undo").click()
+    user.expect_statuses("Edited", "Looks fine$")
+
+
+def test_a_match_is_the_commands_like(user, serve, dark_photo, encode, decode, as_the_command_writes, tmp_path):
+    first, second = (
+        encode(np.ascontiguousarray(part), "JPEG") for part in (dark_photo[:, :400], dark_photo[:, 200:] * 3)
+    )
+    (tmp_path / "first.jpg").write_bytes(first)
+    expected = as_the_command_writes(second, like=tmp_path / "first.jpg", exposure=-0.5)
+    user.pick([("first.jpg", first), ("second.jpg", second)])
+    user.slider("Exposure").fill("-0.5")
+    user.button("Match the others to this one").click()
+    user.expect_statuses("Matched", "Matched")
+    user.proxy.port = serve().base_url.port
+    assert unzipped(user.download("Download all")[1])["second_unmurk.jpg"] == expected
+    user.button("Remove first.jpg").click()
+    user.page.reload()
+    assert psnr(matched := user.after(), decode(expected)) > 33
+    user.button("Reset the match").click()
+    assert psnr(user.after(), matched) < 33
 
 
 def test_a_preset_gives_the_command_the_pages_file(user, dark_jpeg, run_unmurk, tmp_path):

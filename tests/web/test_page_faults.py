@@ -41,6 +41,12 @@ def test_the_list_its_settings_and_running_work_come_back(user, client, dark_jpe
 
     other_tab = page.context.new_page()
     other_tab.goto(user.proxy.url)
+    expect(other_tab.locator("#files li")).to_have_count(3)
+    for _ in range(20):
+        user.slider("Strength").press("ArrowRight")
+    other_tab.locator(".open").nth(1).click()
+    for tab in (other_tab, page):
+        expect(tab.locator("#strength")).to_have_value("0.6")
     other_tab.get_by_label("Remove a.jpg").click()
     user.expect_statuses("Edited", "left")
     user.button("Remove all").click()

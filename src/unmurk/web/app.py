@@ -29,7 +29,7 @@ def create_app(settings: Settings, limits: Limits, token: str | None = None) -> 
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         service = Service(settings, limits)
         originals = Originals(service.scheduler, service.settings)
-        nouns = {"items": "file", "downloads": "download", "jobs": "job"}
+        nouns = {"items": "file", "downloads": "download", "jobs": "job", "matches": "matched photo"}
         stores: dict[str, Store] = {name: Store(noun, limits) for name, noun in nouns.items()}
         tidying = asyncio.create_task(_keep_tidy(service, list(stores.values())))
         service.previews.submit(_warm_up, service, originals)

@@ -25,7 +25,7 @@ STATIC = Path(__file__).with_name("static")
 SAMPLE = Path(unmurk.__file__).with_name("sample.jpg")
 
 # What the page offers: for each file, and for all files at once.
-SETTINGS = ("task", "strength", "exposure", "shadows", "dehaze", "denoise", "white_balance")
+SETTINGS = ("task", "strength", "exposure", "shadows", "dehaze", "denoise", "white_balance", "like")
 OUTPUT = ("format", "long_edge", "depth", "quality", "best", "fast", "compatible", "strip_metadata", "salvage")
 
 _OWNER_COOKIE = "unmurk_owner"
@@ -37,10 +37,14 @@ mimetypes.add_type("text/javascript", ".js")
 router = APIRouter(include_in_schema=False)
 
 
-async def _owner(request: Request) -> str:
+def owner_of(request: Request) -> str:
     if not (owner := request.cookies.get(_OWNER_COOKIE)):
         raise HTTPException(403, "this page needs its cookie; allow it, and reload")
     return owner
+
+
+async def _owner(request: Request) -> str:
+    return owner_of(request)  # FastAPI would send a plain function to a thread.
 
 
 Owner = Annotated[str, Depends(_owner)]
@@ -64,7 +68,7 @@ async def sample() -> FileResponse:
 async def read_preset(request: Request) -> dict[str, Any]:
     """A preset's checked values, and the keys that the page has no control for."""
     table = parse_preset(await request.body())
-    values = {name: checked(name, value) for name, value in table.items() if name in (*SETTINGS, *OUTPUT)}
+    values = {name: checked(name, value) for name, value in table.items() if name in {*SETTINGS, *OUTPUT} - {"like"}}
     if f".{values.get('format')}" not in STILL_FORMATS and values.get("format") != "same":
         values.pop("format", None)
     return {"values": values, "unused": [name for name in table if name not in values]}

@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -15,8 +15,9 @@ from unmurk.web.abandon import render_for
 from unmurk.web.api import Admission, Holding
 from unmurk.web.downloads import Download
 from unmurk.web.items import Item
+from unmurk.web.matches import measure
 from unmurk.web.options import Options
-from unmurk.web.page import Owner
+from unmurk.web.page import Owner, owner_of
 from unmurk.web.previews import THUMBNAIL_SIDE, Encoded
 from unmurk.web.restoration import JobStatus
 from unmurk.web.uploads import receive
@@ -43,7 +44,13 @@ OwnItem = Annotated[Item, Depends(_item)]
 
 
 def _options(request: Request, fields: Fields) -> Options:
-    return Options.parse(fields, request.state.service.settings)
+    """The page gives `like` as the id of a match."""
+    options = Options.parse(fields | {"like": None}, request.state.service.settings)
+    if not fields.get("like"):
+        return options
+    if not (match := request.state.matches.find(owner_of(request), str(fields["like"]))):
+        raise HTTPException(422, "the server no longer has the photo to match; add it again, or reset the match")
+    return replace(options, settings=replace(options.settings, like=match.reference))
 
 
 @router.post("/uploads")
@@ -66,7 +73,9 @@ async def add(request: Request, owner: Owner, _: Admission) -> dict[str, Any]:
 
 @router.post("/uploads/status")
 async def status(request: Request, owner: Owner, ids: list[str]) -> dict[str, Any]:
-    """The results of each upload that is still here. Asking keeps it here."""
+    """The results of each upload that is still here. Asking keeps it here, and any match that is named too."""
+    for id in ids:
+        request.state.matches.find(owner, id)
     return {id: item.status() for id in ids if (item := request.state.items.find(owner, id))}
 
 
@@ -114,6 +123,14 @@ async def preview(
 
     queue = service.drafts if cached and kind == "draft" else service.previews
     return _as_response(await render_for(request, queue, render))
+
+
+@router.post("/uploads/{id}/match")
+async def match(request: Request, owner: Owner, item: OwnItem, _: Admission) -> str:
+    service, upload = request.state.service, item.upload
+    extent = upload.extent.as_picture()
+    found = await service.previews.run(lambda: service.scheduler.run(measure, upload.path, extent=extent))
+    return request.state.matches.add(owner, found, found.id_for(owner))
 
 
 @router.post("/uploads/{id}/results")

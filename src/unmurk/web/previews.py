@@ -104,15 +104,17 @@ class Originals:
         return sum(original.frame.pixels.nbytes for original in self._recent.values())
 
 
-def _decode(threads: int, path: Path, settings: Settings) -> Original:
-    """A picture's first page or frame, or a clip's middle frame. This runs in a worker."""
+def shown_frame(path: Path) -> Frame:
+    """A picture's first page or frame, or a clip's middle frame. Call this only in a worker."""
     if is_clip(path):
         from unmurk.media.video import preview_frame, probe
 
-        frame = Frame(preview_frame(path, probe(path).seconds / 2))
-    else:
-        frame = replace(read_picture(path).frames[0], raster=None, stored=None, gain_map=None, ungraded=None)
-    original = Original(frame, settings, threads)
+        return Frame(preview_frame(path, probe(path).seconds / 2))
+    return replace(read_picture(path).frames[0], raster=None, stored=None, gain_map=None, ungraded=None)
+
+
+def _decode(threads: int, path: Path, settings: Settings) -> Original:
+    original = Original(shown_frame(path), settings, threads)
     # A damaged colour profile then shows here, and not in the server's process.
     original.draft(settings, THUMBNAIL_SIDE, threads)
     return original

@@ -1,4 +1,4 @@
-"""What the server keeps between requests: pages' uploads and downloads, and the API's jobs."""
+"""What the server keeps between requests: pages' uploads, matches and downloads, and the API's jobs."""
 
 import secrets
 import time
@@ -35,12 +35,12 @@ class Store(Generic[Thing]):
         self._noun, self._limits = noun, limits
         self._entries: dict[str, _Entry[Thing]] = {}
 
-    def add(self, owner: str, thing: Thing) -> str:
+    def add(self, owner: str, thing: Thing, id: str = "") -> str:
         """The store takes the thing over, and releases it at once if there is no room."""
         if len(self._entries) >= self._limits.kept_uploads:
             thing.release()
             raise busy(f"the server holds {len(self._entries)} {self._noun}s already; remove some")
-        id = secrets.token_urlsafe(16)
+        id = id or secrets.token_urlsafe(16)
         self._entries[id] = _Entry(owner, thing, time.monotonic())
         return id
 

@@ -6,7 +6,7 @@
 
 import { resultOptions } from "./config.js";
 import { save } from "./dom.js";
-import { isBusy } from "./item.js";
+import { isBusy, matchesAreSent } from "./item.js";
 import { Message } from "./messages.js";
 import { ask, call, isGone, reasonFor, sleep } from "./server.js";
 import * as storage from "./storage.js";
@@ -141,7 +141,7 @@ export class Downloads {
    * @param {AbortSignal} signal
    */
   async #submit(snapshot, signal) {
-    await Promise.all(snapshot.files.map(({ key }) => this.#library.find(key)?.sent));
+    await Promise.all([matchesAreSent(), ...snapshot.files.map(({ key }) => this.#library.find(key)?.sent)]);
     signal.throwIfAborted();
     const files = snapshot.files.flatMap((file) => {
       const item = this.#library.find(file.key);

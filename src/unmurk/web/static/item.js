@@ -40,11 +40,17 @@ import { ask, call, isGone, queue, Refusal, reasonFor } from "./server.js";
  * @property {Options} settings
  * @property {Upload} [upload]
  * @property {string} [refusal]
+ * @property {string} [match] The value of `like` that matches a file to this one, once that has been asked for.
  */
 /** @typedef {{image: HTMLImageElement, amounts: Record<string, number>}} Preview */
 
 // A browser opens six connections to a server, and previews need some.
 const uploads = queue(2);
+/** @type {Promise<unknown>} */
+let matchesSent = Promise.resolve();
+
+/** Resolves once no photo that others are matched to is on its way to the server. */
+export const matchesAreSent = () => matchesSent;
 
 /** @param {Job} job */
 export const isBusy = ({ state }) => state === "queued" || state === "running";
@@ -57,6 +63,7 @@ export class Item extends EventTarget {
   #file = null;
   #saved;
   #output;
+  /** @type {Promise<unknown>} */
   #sending = Promise.resolve();
   #abort = new AbortController();
 
@@ -141,7 +148,9 @@ export class Item extends EventTarget {
    * @param {Saved} saved
    */
   adopt(saved) {
-    if (this.#source.is === "held" || this.#source.is === "sending") {
+    const isSame = this.#source.is === "held" && saved.upload?.id === this.#source.upload.id;
+    if (isSame || this.#file) {
+      this.#saved = { ...this.#saved, match: saved.match };
       this.setSettings(saved.settings);
       return;
     }
@@ -159,7 +168,12 @@ export class Item extends EventTarget {
     this.#file = file;
     this.#abort = new AbortController();
     const { signal } = this.#abort;
-    if (file) this.#sending = uploads(() => this.#upload(file, starts, signal));
+    if (file) {
+      // If either of these fails, the row or the viewer says what to do.
+      const uploaded = uploads(() => this.#upload(file, signal));
+      this.#sending = uploaded.then(() => (starts && this.upload?.clip ? this.restore() : undefined)).catch(() => {});
+      if (this.#saved.match) matchesSent = Promise.allSettled([matchesSent, uploaded.then(() => this.match())]);
+    }
     this.#become({ is: file ? "sending" : "missing" });
   }
 
@@ -196,6 +210,15 @@ export class Item extends EventTarget {
     return { image, amounts: JSON.parse(headers.get("Unmurk-Amounts") ?? "{}") };
   }
 
+  /** Have the server measure this file. Resolves to the value of `like` that gives others its treatment. */
+  async match() {
+    /** @type {string} */
+    const match = JSON.parse(await (await this.#post("match", {})).body.text());
+    this.#saved = { ...this.#saved, match };
+    this.#changed();
+    return match;
+  }
+
   /** Stop sending, and forget the upload. `send` brings it back. */
   withdraw() {
     this.#abort.abort();
@@ -204,10 +227,9 @@ export class Item extends EventTarget {
 
   /**
    * @param {File} file
-   * @param {boolean} starts
    * @param {AbortSignal} signal
    */
-  async #upload(file, starts, signal) {
+  async #upload(file, signal) {
     try {
       signal.throwIfAborted();
       await checkSendable(file);
@@ -223,8 +245,6 @@ export class Item extends EventTarget {
       this.#saved = { ...this.#saved, refusal: reasonFor(error) };
       this.#become({ is: "refused", reason: reasonFor(error) });
     }
-    // If this fails, the row offers to start it, and then shows the reason.
-    if (starts && this.upload?.clip) await this.restore().catch(() => {});
   }
 
   /**
@@ -233,6 +253,7 @@ export class Item extends EventTarget {
    * @param {Patience} [patience]
    */
   async #post(route, options, patience) {
+    if (options.like) await matchesSent;
     const upload = this.upload;
     if (!upload) throw new Refusal("the server no longer has this file", 404);
     try {

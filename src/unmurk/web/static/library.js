@@ -24,6 +24,7 @@ export class Library extends EventTarget {
   output = {};
   /** @type {WeakMap<Item, Saved>} */
   #stored = new WeakMap();
+  #isReading = false; // What is read is not written back, since it might land on a newer entry of the other tab.
 
   /** Bring back the last visit's list, and follow the server from now on. */
   async start() {
@@ -124,8 +125,9 @@ export class Library extends EventTarget {
   async refresh() {
     const asked = this.items.map((item) => ({ item, source: item.source, id: item.upload?.id ?? "" }));
     if (!asked.length) return;
+    const ids = [...uploadIds(this.items), ...new Set(this.items.flatMap(({ settings }) => settings.like ?? []))];
     /** @type {Record<string, Result[]> | null} */
-    const held = await ask("POST", "uploads/status", uploadIds(this.items), { timeout: STATUS_MS }).catch(() => null);
+    const held = await ask("POST", "uploads/status", ids, { timeout: STATUS_MS }).catch(() => null);
     if (held) for (const { item, source, id } of asked) item.report(source, held[id]);
   }
 
@@ -144,8 +146,10 @@ export class Library extends EventTarget {
       for (const item of this.items) item.setOutput(this.output);
     } else if (name.startsWith(FILE)) {
       const item = this.find(name.slice(FILE.length));
+      this.#isReading = true;
       if (entry) (item ?? this.#include(entry)).adopt(entry);
       else if (item) this.#exclude([item]);
+      this.#isReading = false;
     }
   }
 
@@ -155,7 +159,7 @@ export class Library extends EventTarget {
     this.items.push(item);
     item.addEventListener("change", () => {
       if (this.#stored.get(item) !== item.saved && this.items.includes(item)) {
-        storage.store(FILE + saved.key, item.saved);
+        if (!this.#isReading) storage.store(FILE + saved.key, item.saved);
         this.#stored.set(item, item.saved);
       }
       if (item === this.current) this.dispatchEvent(new Event("change"));

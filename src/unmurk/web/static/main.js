@@ -9,7 +9,7 @@ import { showHistogram } from "./histogram.js";
 import { takeFiles } from "./intake.js";
 import { setUpKeys } from "./keys.js";
 import { Library } from "./library.js";
-import { Message, outcome } from "./messages.js";
+import { attempt, Message, outcome } from "./messages.js";
 import { setUpOutput } from "./output.js";
 import { setUpPresets } from "./presets.js";
 import { Previews } from "./previews.js";
@@ -53,18 +53,23 @@ function render() {
   showButtons($("#bar .actions"), actionsFor(item, library));
   button("#download").disabled = item.state.is === "missing" || item.state.is === "refused";
   button("#reset").disabled = !Object.keys(item.settings).length;
-  button("#match").disabled = !previews.after;
+  button("#match").disabled = !item.upload;
 }
 
-/**
- * Give all the other files these settings.
- * @param {import("./config.js").Options} settings
- * @param {string} verb
- */
-function share(settings, verb) {
-  const others = library.items.filter((item) => item !== library.current);
-  editor.set(others, settings);
-  outcome.flash(`${verb} ${counted(others.length, "other file")}`);
+function copyToAll() {
+  editor.set(library.items, library.current?.settings ?? {});
+  outcome.flash(`Copied the settings to ${counted(library.items.length - 1, "other file")}`);
+}
+
+/** The photo itself is included, as with `--like`: it gives up its local changes, to look as the others will. */
+function matchAll() {
+  const item = library.current;
+  if (!item) return;
+  const { settings } = item;
+  attempt(`match the others to ${item.name}`, async () => {
+    editor.set(library.items, { ...settings, like: await item.match() });
+    outcome.flash(`Matched ${counted(library.items.length - 1, "other file")} to ${item.name}`);
+  });
 }
 
 library.addEventListener("change", () => previews.follow(library.current));
@@ -88,8 +93,8 @@ $("#undo").onclick = () => editor.undo();
 $("#redo").onclick = () => editor.redo();
 $("#notice button").onclick = () => previews.retry();
 $("#reset").onclick = () => library.current && editor.set([library.current], {});
-$("#copy").onclick = () => share(library.current?.settings ?? {}, "Copied the settings to");
-$("#match").onclick = () => share({ ...previews.after?.amounts, ...library.current?.settings }, "Matched");
+$("#copy").onclick = copyToAll;
+$("#match").onclick = matchAll;
 $("#download").onclick = () => library.current && downloads.start([library.current], false);
 $("#download-all").onclick = () => downloads.start(library.items, true);
 write($("#kept"), `Files stay on the server until you remove them, or ${config.keptMinutes} minutes after you leave.`);
@@ -100,5 +105,4 @@ setUpOutput(library, editor);
 setUpPresets(library, editor);
 setUpKeys(library, editor, viewer);
 takeFiles(library);
-library.start();
-downloads.resume();
+attempt("keep your work in this browser", async () => Promise.all([library.start(), downloads.resume()]));

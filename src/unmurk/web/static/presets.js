@@ -1,5 +1,6 @@
 // Presets: the TOML files that `unmurk enhance --preset` reads.
 
+/** @import { Options } from "./config.js" */
 /** @import { Editor } from "./editor.js" */
 /** @import { Library } from "./library.js" */
 
@@ -17,7 +18,9 @@ const MOST_BYTES = 100_000;
  */
 export function setUpPresets(library, editor) {
   $("#save-preset").onclick = () => {
-    const values = { version: config.presetVersion, ...library.current?.options };
+    /** @type {Options} */
+    const { like, ...values } = { version: config.presetVersion, ...library.current?.options };
+    if (like) outcome.show("A preset cannot hold the match. Give the command that photo with --like");
     // These names, numbers, switches and words are spelled in TOML as in JSON.
     const lines = Object.entries(values).map(
       ([name, value]) => `${name.replaceAll("_", "-")} = ${JSON.stringify(value)}\n`,

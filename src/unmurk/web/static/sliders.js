@@ -24,11 +24,27 @@ export function setUpSliders(library, editor, previews) {
     if (item) editor.set([item], { ...item.settings, [name]: value }, { gesture });
   }
 
-  const renderers = config.settings.map((control) => (control.limits ? slider : segments)(control, set));
+  const renderers = config.settings.map((control) =>
+    control.name === "like" ? matchLine(library, set) : (control.limits ? slider : segments)(control, set),
+  );
   $("#sliders").addEventListener("change", () => editor.endGesture());
   previews.addEventListener("change", () => {
     for (const render of renderers) render(library.current?.settings ?? {}, previews.after?.amounts);
   });
+}
+
+/**
+ * @param {Library} library
+ * @param {Setter} set
+ * @returns {Renderer}
+ */
+function matchLine(library, set) {
+  $("#matched button").onclick = () => set("like", null);
+  return ({ like }) => {
+    $("#matched").hidden = !like;
+    const photo = like && library.items.find(({ saved }) => saved.match === like);
+    write($("#matched span"), `Matched to ${photo ? photo.name : "a photo that was removed"}`);
+  };
 }
 
 /**

@@ -81,5 +81,5 @@ export function whyLeftOut(item) {
 /** @param {Item} item */
 function treatment({ upload, settings }) {
   const found = config.model ? `Model: ${config.model}` : (FOUND[upload?.task ?? ""] ?? "Auto");
-  return Object.keys(settings).length ? `${found} · Edited` : found;
+  return Object.keys(settings).length ? `${found} · ${settings.like ? "Matched" : "Edited"}` : found;
 }
