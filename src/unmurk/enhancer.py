@@ -21,6 +21,7 @@ from unmurk.engine.mask import Mask
 from unmurk.engine.matching import uniform_stages
 from unmurk.engine.measure import check_model, for_pixels, measure
 from unmurk.engine.models import find_model
+from unmurk.engine.noise import read_noise
 from unmurk.engine.pixels import Pixels, is_neutral
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
@@ -198,6 +199,10 @@ class Enhancer:
             return plan
 
         return self._restore(pixels, checked)
+
+    def read_noise(self, pixels: Pixels, plan: Plan) -> Pixels:
+        """What the meter of the denoiser that ends this plan reads in an array."""
+        return read_noise(plan.stages[-1], Prepared(pixels, plan.framing), self._backend)
 
     def _prepare(self, pixels: Pixels, info: PictureInfo, earlier: Framing | None = None) -> Prepared:
         return Prepared(pixels, find_framing(pixels, info, self._mask, earlier), self.threads)

@@ -3,7 +3,7 @@
 import logging
 import math
 from dataclasses import astuple, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from unmurk.engine.maps import IS_FACTOR
 from unmurk.engine.pixels import Pixels, centres
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
+from unmurk.engine.temporal import History
 from unmurk.enhancer import Enhancer, Picture
 from unmurk.errors import UsageError
 
@@ -64,12 +65,15 @@ class Look:
 class LiveEnhancer:
     """Restores the frames of one camera or clip, in order, without flicker. Use one for each stream.
 
+    Unless the enhancer is `fast`, each frame is first averaged with those before it, which adds no delay.
+
     Args:
         enhancer: holds the task, the strength and the other controls. By default, `Enhancer(fast=True)`.
         fps: the rate that is assumed for frames given without a time.
         replan_seconds: the least time between two runs of the tone network, which takes most of the time of `fast`.
             Above 0, the tone lags a little behind things that move.
         info: the orientation, transfer curve and the like of every frame.
+        bgr: frames are arrays in OpenCV's order of colours, and so are the results.
         **controls: changes to those of `enhancer`, such as `mask`.
     """
 
@@ -80,6 +84,7 @@ class LiveEnhancer:
         replan_seconds: float = 0,
         *,
         info: PictureInfo | None = None,
+        bgr: bool = False,
         **controls: Any,
     ) -> None:
         if not fps > 0:
@@ -87,6 +92,7 @@ class LiveEnhancer:
         enhancer = enhancer or Enhancer(fast=True)
         self.enhancer = enhancer.replace(**controls) if controls else enhancer
         self.fps, self.replan_seconds, self.info = float(fps), float(replan_seconds), info
+        self.bgr = bgr
         self.reset()
 
     def reset(self) -> None:
@@ -104,7 +110,10 @@ class LiveEnhancer:
 
     def enhance(self, frame: Picture, seconds: float | None = None) -> Picture:
         """Restore the next frame: one picture, as for `unmurk.enhance`. `seconds` is its time, on any steady clock."""
-        return self.look(frame, seconds).apply(self.enhancer, frame)
+        frame = _red_and_blue_swapped(frame) if self.bgr else frame
+        frame, look = self.denoise(frame, self.look(frame, seconds))
+        restored = look.apply(self.enhancer, frame)
+        return _red_and_blue_swapped(restored) if self.bgr else restored
 
     __call__ = enhance
 
@@ -130,12 +139,31 @@ class LiveEnhancer:
             return Look(self._shot.held)
         return self._shot.follow(prepared, cells, elapsed, self.replan_seconds)
 
+    def denoise(self, frame: Picture, look: Look) -> tuple[Picture, Look]:
+        """Average the whole frame that `look` has just taken in with the earlier ones. Apply the new look to that."""
+        if not self._shot or self.enhancer.fast or not self.enhancer.strength:
+            return frame, look
+        pixels = as_array(frame)
+        read_noise = partial(self.enhancer.read_noise, plan=look.plan)
+        averaged, plan = self._shot.history.denoise(pixels, look.plan, read_noise, self.enhancer.strength)
+        return frame if averaged is pixels else like(frame, pixels, averaged), replace(look, plan=plan)
+
+
+def _red_and_blue_swapped(frame: Any) -> Any:
+    if not isinstance(frame, np.ndarray):
+        raise UsageError(f"a {type(frame).__name__} cannot be BGR", "pass a NumPy array, or leave out bgr=True")
+    if as_array(frame).shape[2] < 3:
+        return frame
+    swapped = frame.copy()
+    swapped[..., 0], swapped[..., 2] = frame[..., 2], frame[..., 0]
+    return swapped
+
 
 class _Shot:
     """The frames between two cuts. `held` is the plan in use, and it drifts toward the last one measured."""
 
     def __init__(self, enhancer: Enhancer, frame: Prepared, cells: Pixels) -> None:
-        self._enhancer = enhancer
+        self._enhancer, self.history = enhancer, History()
         self.held = self._measured = enhancer.plan(frame)
         self._measured_cells, self._amounts = cells, self.held.amounts
         self._held_brightness = self._first_brightness = float(np.median(cells))

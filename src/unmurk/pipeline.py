@@ -70,6 +70,12 @@ class Planner:
             self._cameras[frame.camera] = LiveEnhancer(self._enhancer, replan_seconds=replan_seconds, info=frame.info)
         return self._cameras[frame.camera].look(frame.reduced(THUMBNAIL_SIDE), frame.seconds)
 
+    def denoise(self, frame: Frame, plan: Look) -> tuple[Pixels | None, Look]:
+        """`LiveEnhancer.denoise` for the frame that was just planned. None leaves it to the pool to make the pixels."""
+        if self._enhancer.fast or not (plan.changes_pixels and self._enhancer.strength):
+            return None, plan
+        return self._cameras[frame.camera].denoise(frame.pixels(), plan)
+
 
 def main_task(tasks: Counter[str]) -> str:
     """What most of the frames that needed help were treated as."""
@@ -84,7 +90,7 @@ def restore_frames(
     *,
     is_live: bool = False,
 ) -> Counter[str]:
-    """This thread reads and plans, a pool restores, and one more thread writes.
+    """This thread reads, plans and averages over time, a pool restores, and one more thread writes.
 
     Args:
         progress: called with the number of frames read so far. It may raise to cancel.
@@ -98,9 +104,10 @@ def restore_frames(
     backlog = workers - 1 if is_live else workers + QUEUED_FRAMES
     planner, tasks = Planner(enhancer), Counter[str]()
 
-    def render(frame: Frame, plan: Look) -> Any:
-        changes = plan.changes_pixels and enhancer.settings.strength > 0
-        return sink.convert(frame, plan.apply(enhancer, frame.pixels()) if changes else None)
+    def render(frame: Frame, averaged: Pixels | None, plan: Look) -> Any:
+        if averaged is None and not (plan.changes_pixels and enhancer.strength):
+            return sink.convert(frame, None)
+        return sink.convert(frame, plan.apply(enhancer, frame.pixels() if averaged is None else averaged))
 
     with ThreadPoolExecutor(workers, "unmurk-frame") as pool, ThreadPoolExecutor(1, "unmurk-write") as writer:
         frames: deque[Future[None]] = deque()
@@ -109,7 +116,8 @@ def restore_frames(
             if isinstance(item, Frame):
                 plan = planner.plan(item)
                 tasks[plan.plan.task] += 1
-                frames.append(writer.submit(lambda done: sink.write(done.result()), pool.submit(render, item, plan)))
+                rendered = pool.submit(render, item, *planner.denoise(item, plan))
+                frames.append(writer.submit(lambda done: sink.write(done.result()), rendered))
                 if progress:
                     progress(tasks.total())
             else:

@@ -25,16 +25,26 @@ def told(stage: Stage, prepared: Prepared, backend: Backend) -> Stage:
 
     In the plan, the stage holds the curves' gain and the source's level. `networks.meter.noise_map` is this in torch.
     """
-    assert stage.spec.measure
-    cells = prepared.sample(*map(_cell_places, prepared.shape))
-    reading = backend.run(stage.model, stage.spec.measure, cells, shape=(1, 1, 3))
+    reading = read_noise(stage, prepared, backend)
     gain, level = stage.measured[..., :1], stage.measured[..., 1:]
     noise = reading * stage.amount * gain  # (side, side, 3)
-    largest = 255 * max(stage.amount, 1) * float(reading.max() * np.quantile(gain[::4, ::4], 0.9))
+    largest = seen_noise(stage, reading)
     share = float(np.interp(largest, VISIBLE, (0, 1))) * min(3 * stage.amount, 1)
     log.debug("noise reads %s levels, and %.1f after the curves", (255 * reading).round(2).ravel(), largest)
     noise_map = np.sqrt(np.concatenate([noise / MOST_NOISE, level], 2).clip(0, 1))
     return replace(stage, measured=noise_map, amount=share)
+
+
+def read_noise(stage: Stage, prepared: Prepared, backend: Backend) -> Pixels:
+    """The RMS of grey noise, of its coarse part, and of colour noise, by a denoise stage's meter. White is 1."""
+    assert stage.spec.measure
+    cells = prepared.sample(*map(_cell_places, prepared.shape))
+    return backend.run(stage.model, stage.spec.measure, cells, shape=(1, 1, 3)).ravel()
+
+
+def seen_noise(stage: Stage, reading: Pixels) -> float:
+    """The strongest band of a reading where the curves' gain is high, on the scale of `VISIBLE`."""
+    return 255 * max(stage.amount, 1) * float(reading.max() * np.quantile(stage.measured[::4, ::4, :1], 0.9))
 
 
 def _cell_places(size: int) -> Pixels:

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import unmurk
+from unmurk.files import FileOptions, restore_file
 from unmurk.media.video import preview_frame
 from unmurk.streams.addresses import shown
 
@@ -109,3 +110,11 @@ def test_watching_restores_a_file_once_it_has_arrived(tmp_path, dark):
             watcher.send_signal(signal.SIGINT)
         assert watcher.stdout.read() == b""
     assert (inbox / "late_unmurk.png").read_bytes() == (inbox / "early_unmurk.png").read_bytes()
+
+
+def test_a_clip_is_denoised_over_time_as_live_frames_are(tmp_path, make_clip):
+    source = make_clip("a.mkv", "-an -c:v ffv1 -vf noise=alls=12:allf=t")
+    restore_file(source, tmp_path / "b.mkv", unmurk.Enhancer("dark"), FileOptions(codec="ffv1"))
+    written, enhancer = preview_frame(tmp_path / "b.mkv", 0.38).mean(2), unmurk.Enhancer("dark")
+    live, alone = list(unmurk.enhance_frames(source, enhancer))[-1].pixels, enhancer(preview_frame(source, 0.38))
+    assert np.abs(written - live.mean(2)).mean() < np.abs(written - alone.mean(2)).mean() / 2
