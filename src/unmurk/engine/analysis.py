@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unmurk.engine.amounts import Amounts
+from unmurk.engine.constants import DENOISE_IN_HAZE
 from unmurk.engine.graphs import onnx_graph
 from unmurk.engine.models import CLASSIFIER
 from unmurk.engine.pixels import Pixels, centres
@@ -119,7 +120,7 @@ def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float,
     if haze and {settings.model, settings.haze_model} <= {None, "haze", "noise", "noise-best"}:
         gain = cast_gain(prepared.thumbnail)
         cast = 0.8 * haze * _ramp(np.ptp(np.log(gain)), CAST) * _ramp(gain[1] / gain[2], SKY_BLUE)
-    denoise = min(1.0, max(noise, shadows, dehaze, given["exposure"]))
+    denoise = min(1.0, max(noise, shadows, DENOISE_IN_HAZE * dehaze, given["exposure"]))
     chosen = {"shadows": shadows, "dehaze": dehaze, "denoise": round(denoise, 2), "white_balance": round(cast, 2)}
     return Amounts(**chosen | given)
 

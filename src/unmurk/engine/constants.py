@@ -7,6 +7,7 @@ THUMBNAIL_SIDE = 256
 GATE_PIXELS = 270_000
 NOISE_CELL, NOISE_CELLS = 16, 10  # The meter sees square cells of this side, and this many along each side.
 MOST_NOISE = 0.25  # What 1 stands for in a noise map.
+DENOISE_IN_HAZE = 0.4  # The meter takes the faint texture of distant things for noise.
 GAIN_STEP = 0.01  # A curve's gain is what it makes of a step of this size.
 
 

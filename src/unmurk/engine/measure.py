@@ -10,7 +10,7 @@ from unmurk.engine import maps as curve
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.analysis import cast_gain, range_gain
 from unmurk.engine.backend import Backend, padded
-from unmurk.engine.constants import GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
+from unmurk.engine.constants import DENOISE_IN_HAZE, GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
 from unmurk.engine.framing import Framing
 from unmurk.engine.kernels import MAPS
 from unmurk.engine.manifest import StageSpec
@@ -51,7 +51,7 @@ def measure(
         last = models.get(correction) or find_model(correction)
         for spec in last.stages:
             if spec.kind == "detail" and amounts.denoise and "noise" not in models:
-                stages.append(Stage(last, spec, _NOTHING, min(amounts.denoise, 1)))
+                stages.append(Stage(last, spec, _NOTHING, min(amounts.denoise / DENOISE_IN_HAZE, 1)))
             elif spec.kind == "curve":
                 stages.append(Stage(last, spec, curve.scaled(_maps(prepared, stages, last, spec, backend), amount)))
             elif spec.kind == "network":

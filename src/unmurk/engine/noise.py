@@ -44,7 +44,7 @@ def read_noise(stage: Stage, prepared: Prepared, backend: Backend) -> Pixels:
 
 def seen_noise(stage: Stage, reading: Pixels) -> float:
     """The strongest band of a reading where the curves' gain is high, on the scale of `VISIBLE`."""
-    return 255 * max(stage.amount, 1) * float(reading.max() * np.quantile(stage.measured[::4, ::4, :1], 0.9))
+    return 255 * max(stage.amount, 0.6) * float(reading.max() * np.quantile(stage.measured[::4, ::4, :1], 0.9))
 
 
 def _cell_places(size: int) -> Pixels:

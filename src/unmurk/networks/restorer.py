@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unmurk.engine.constants import GAIN_STEP, eased
+from unmurk.engine.constants import DENOISE_IN_HAZE, GAIN_STEP, eased
 from unmurk.networks.curve import apply_maps, base_maps, bent, brightness, curve_maps, lift_for
 from unmurk.networks.detail import Detail, ToldDetail
 from unmurk.networks.meter import NoiseMeter, mosaic, noise_map
@@ -23,6 +23,7 @@ class Restorer(nn.Module):
     task: str
     default_tone_widths: tuple[int, ...]
     detail: Detail
+    denoise = 1.0  # the amount of it that goes with a usual correction
     side = 128  # of the picture that the tone network sees; its maps have half of that
 
     def __init__(
@@ -64,7 +65,8 @@ class Restorer(nn.Module):
         thumb = quartered(thumb)
         above, below = (apply_maps(thumb + shift, maps).clamp(0, 1).mean(1, keepdim=True) for shift in (GAIN_STEP, 0))
         gain = F.relu(above - below) / GAIN_STEP
-        told = noise_map(self.meter.estimate(mosaic(image)), eased(gain, gain.mean((2, 3), keepdim=True)), thumb)
+        noise = self.denoise * self.meter.estimate(mosaic(image))
+        told = noise_map(noise, eased(gain, gain.mean((2, 3), keepdim=True)), thumb)
         return F.interpolate(told, image.shape[2:], mode="bilinear")
 
     def forward(self, image: Tensor) -> Tensor:
@@ -132,6 +134,7 @@ class Unveiler(Restorer):
 
     architecture, task = "unveiler", "haze"
     default_tone_widths = (16, 32, 64, 64, 96)
+    denoise = DENOISE_IN_HAZE
 
     def _exposure(self, thumb: Tensor) -> Tensor:
         """Haze is judged at a normal exposure, at which the brighter parts of the picture average 0.55 or more."""
@@ -142,7 +145,7 @@ class Unveiler(Restorer):
         airlight, tilt, balance, rest = scene[:, :3], scene[:, 3:6], scene[:, 6:9], scene[:, 9:16]
         overall, level, bend, stops, vividness, fading, brighter = rest.split(1, 1)
         small = F.avg_pool2d(thumb * exposure, 2)
-        thickness = F.softplus(2 * local[:, :1] + 0.5 * overall + 0.3, 6).clamp(max=2.3)
+        thickness = F.softplus(2 * _smoothed(local[:, :1], 32) + 0.5 * overall + 0.3, 6).clamp(max=2.3)
         unveil = (thickness * (1 + 0.1 * tilt)).exp()  # 1 / transmission
         # The airlight starts from the colour of the brightest parts. It varies slowly, as around a lamp.
         glow = _smoothed(local[:, 1:], 4)

@@ -9,7 +9,7 @@ from unmurk.training.degradations.editing import key_of, opened, with_true_black
 from unmurk.training.degradations.haze import left_over
 
 SKY = 0.96  # the depth from which on a picture may be hidden altogether
-KEPT = 0.04  # the share of the haze that stays in a target: with none at all, distance is lost and shadows block up
+KEPT = 0.02  # the share of the haze that stays in a target: with none at all, distance is lost and shadows block up
 
 
 def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
@@ -49,7 +49,7 @@ def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     # The colour of what was far away is a guess, and a muted guess looks less wrong.
     target = torch.lerp(target.mean(1, keepdim=True), target, transmission.mean(1, keepdim=True).clamp(min=0.1) ** 0.1)
     # Haze adds light, so its exact removal leaves a darker picture than a photographer would.
-    target = opened(target, (0.75 * key_of(hazy)).clamp(max=0.3), 2)
+    target = opened(target, (0.85 * key_of(hazy)).clamp(max=0.31), 2.2)
     # Grain teaches that clearing an empty sky has a price.
     return (hazy + torch.randn_like(hazy) * uniform(clean, 0, 0.006)).clamp(0, 1), target
 
