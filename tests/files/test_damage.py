@@ -145,3 +145,14 @@ def test_tags_that_overlap_take_no_more_memory_than_their_file(tmp_path, restore
     block = (b"II*\0\x08\0\0\0" + struct.pack("<H", 500) + rows).ljust(60_000, b"\0")
     (tmp_path / "a.jpg").write_bytes(with_segments(encoded(dark, "JPEG"), segment(0xE1, b"Exif\0\0" + block)))
     assert restore(tmp_path / "a.jpg", "b.tif")[0].stat().st_size < 500_000
+
+
+@pytest.mark.parametrize("offset", [0, 10**6])
+def test_a_tiff_whose_depth_cannot_be_read_is_refused(tmp_path, restore, dark, offset):
+    tifffile.imwrite(source := tmp_path / "a.tif", dark)
+    with tifffile.TiffFile(source) as file:
+        at = file.pages[0].tags["BitsPerSample"].offset + 8
+    data = source.read_bytes()
+    source.write_bytes(data[:at] + offset.to_bytes(4, "little") + data[at + 4 :])
+    with pytest.raises(UnmurkError, match="tag 258"):
+        restore(source)

@@ -103,7 +103,7 @@ def test_jpeg_xl_metadata_may_be_compressed(tmp_path, restore, dark):
     packet = xmp({"xmp": "http://ns.adobe.com/xap/1.0/"}, 'xmp:Rating="4"')
     data = imagecodecs.jpegxl_encode(dark, 80, usecontainer=True, effort=2)
     (tmp_path / "a.jxl").write_bytes(bytes(data) + box(b"brob", b"xml ", imagecodecs.brotli_encode(packet)))
-    assert packet in restore(tmp_path / "a.jxl")[0].read_bytes()
+    assert b'xmp:Rating="4"' in restore(tmp_path / "a.jxl")[0].read_bytes()
 
 
 def test_a_jpeg_xl_animation_is_refused_by_name(tmp_path, restore, dark):

@@ -34,6 +34,7 @@ _PLAIN = (1, 2, 3, 4, 5, _DEFLATE, 32773, 32946, 34925, 50000)
 _DNG_VERSION = 50706
 _NOT_LAYOUT = {exif.ORIENTATION, exif.X_RESOLUTION, exif.Y_RESOLUTION, exif.RESOLUTION_UNIT, *range(512, 522)}
 _NOT_LAYOUT |= {tiff.STRIP_OFFSETS, tiff.STRIP_SIZES, tiff.TILE_OFFSETS, tiff.TILE_SIZES}
+_DECODING = {258, 259, 262, 266, 277, 278, 284, 317, 320, 322, 323, 339, 347}  # Tags that decide what samples mean.
 _FLOAT_MARGIN = 0.05  # Resampling leaves values a little outside 0 to 1.
 _STRIP_BYTES = 2**18
 
@@ -47,6 +48,7 @@ class Reader:
                 every = {offset: source.directory(offset) for offset in source.offsets()}
             except EOFError:
                 raise truncated() from None
+            self._layouts = {offset: source.codes(offset) & _DECODING for offset in every}
         if any(_DNG_VERSION in tags for tags in every.values()):
             raise UnmurkError("this is a DNG RAW file", "give it the suffix .dng")
         self._order = source.order
@@ -65,6 +67,9 @@ class Reader:
             for offset, tags in self._pages.items():
                 file.filehandle.seek(offset)
                 page = tifffile.TiffPage(file, index=len(frames))
+                # tifffile passes over a damaged tag, and would decode with that tag's default.
+                if lost := self._layouts[offset] - {tag.code for tag in page.tags}:
+                    raise ValueError(f"its tag {min(lost)}, which says how pixels are stored, cannot be read")
                 frames.append(_frame(page, _samples(page, tags), tiff.read_metadata(tags, self._order)))
                 frames[-1].orientation, frames[-1].stored = _orientation(tags), self._stored(page, tags)
         return Picture(frames)

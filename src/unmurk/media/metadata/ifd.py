@@ -84,6 +84,10 @@ class TiffData:
             seen.add(offset)
             offset = self.value(self.link(offset))
 
+    def codes(self, offset: int) -> set[int]:
+        """Of all the tags that a directory lists, readable or not."""
+        return {self.number(row, 2) for row in self._rows(offset)}
+
     def entries(self, offset: int) -> dict[int, Entry]:
         found = {}
         for row in self._rows(offset):
