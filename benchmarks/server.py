@@ -1,7 +1,7 @@
 """Measure `unmurk serve` on loopback.
 
 python benchmarks/server.py load PHOTO       32 clients against `unmurk enhance`, on the same 96 files
-python benchmarks/server.py preview PHOTO    from a change on the page to the new picture, in Chromium
+python benchmarks/server.py preview PHOTO    from each step of a slider's drag to the new picture, in Chromium
 """
 
 import http.client
@@ -90,10 +90,11 @@ def preview(photo: Path) -> None:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto(f"http://{address}/")
         page.set_input_files("#picker", photo)
+        page.wait_for_selector("#viewer[aria-busy=false]:not(.blank)", timeout=120_000)
         for name, steps in changes.items():
             times = []
             for step in steps:
-                page.wait_for_selector("#viewer[aria-busy=false]:not(.blank)")
+                page.wait_for_selector("#viewer:not(.blank, .stale)")
                 times.append(page.evaluate(TIME_ONE_CHANGE, step))
             print(f"{name}: median {median(times):.0f} ms, worst {max(times):.0f} ms, of {len(times)} changes")
             page.click("#reset")
