@@ -66,7 +66,8 @@ def run(
     source, output = (each if is_stream(each) else _local(each) for each in (source, output))
     if not is_stream(source) and not Path(source).is_file():
         raise UsageError(source, "no such file")
-    kept = tuple(Path(each) for each in (source, settings.mask) if isinstance(each, str) and not is_stream(each))
+    named = source, settings.mask, settings.like
+    kept = tuple(Path(each) for each in named if isinstance(each, str) and not is_stream(each))
     destination = Destination(output, is_folder, options, segment, overwrite, kept)
     enhancer = unmurk.Enhancer.from_settings(settings, threads)
 

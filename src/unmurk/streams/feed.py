@@ -13,7 +13,6 @@ import av
 
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.media.containers import DEMUXERS
-from unmurk.media.video.compatibility import ANY_TEXT
 from unmurk.media.video.frames import ClipFrame
 from unmurk.media.video.reader import OPENING, Decoded, Reader, open_reader
 from unmurk.media.video.source import Recording
@@ -111,7 +110,7 @@ def _opened(source: str | Pipe) -> Any:
         source = for_ffmpeg(source)
         how = {"container_options": options, "timeout": TIMEOUT_SECONDS}
     try:
-        return av.open(source, "r", **how, **ANY_TEXT)
+        return av.open(source, "r", **how)
     except (av.FFmpegError, OSError) as error:  # Its text holds the URL, so it is not chained.
         if isinstance(source, Pipe):
             raise UnmurkError("not a picture or a clip that can be read") from None

@@ -42,8 +42,8 @@ _SIDE_DATA = {
     "AFD": "active format description",
     "S12M_TIMECODE": "each frame's timecode",
     "SEI_UNREGISTERED": "camera data in the video stream",
-    **dict.fromkeys(("EXIF", "UNKNOWN_31"), "each frame's EXIF"),  # PyAV 18 has only the numbers of newer kinds.
-    **dict.fromkeys(("VIEW_ID", "UNKNOWN_29", "THREE_D_REFERENCE_DISPLAYS", "UNKNOWN_30"), ""),
+    "EXIF": "each frame's EXIF",
+    **dict.fromkeys(("VIEW_ID", "THREE_D_REFERENCE_DISPLAYS"), ""),
     **dict.fromkeys(("DISPLAYMATRIX", "PANSCAN", "GOP_TIMECODE", "FILM_GRAIN_PARAMS"), ""),
 }
 _BOXES = {

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import av
 
 from unmurk.media.boxes import Data
-from unmurk.media.video.compatibility import ANY_TEXT
 
 SIGNATURE = b"\x1aE\xdf\xa3"
 Settings = dict[int, bytes]  # The content of each element, by its ID in RFC 9559.
@@ -51,7 +50,7 @@ def video_settings(stream: Any) -> Settings:
     """How a stream of any container is to be shown, as FFmpeg would say it in a Matroska header."""
     header = io.BytesIO()
     try:
-        with av.open(header, "w", format="matroska", **ANY_TEXT) as trial:
+        with av.open(header, "w", format="matroska") as trial:
             trial.add_stream_from_template(stream, opaque=True)
             trial.start_encoding()
     except (av.FFmpegError, ValueError):

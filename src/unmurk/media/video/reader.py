@@ -14,7 +14,6 @@ from av.stream import Disposition
 from unmurk.errors import LimitError, UnmurkError
 from unmurk.media.containers import DEMUXERS
 from unmurk.media.video import integrity
-from unmurk.media.video.compatibility import ANY_TEXT
 from unmurk.media.video.timeline import Timeline
 from unmurk.media.video.track import frame_rate
 
@@ -53,7 +52,7 @@ def open_reader(path: Path, *, salvage: bool, threads: int | None = None) -> Ite
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             size, is_cut = len(data), integrity.is_cut_short(data)
             try:
-                container = av.open(file, "r", container_options=OPENING, **ANY_TEXT)
+                container = av.open(file, "r", container_options=OPENING)
             except (av.FFmpegError, OSError) as error:  # A damaged header may ask for a seek that the file refuses.
                 if is_cut:
                     raise UnmurkError(f"the clip is cut off at byte {size:,}", "its index is missing") from error

@@ -10,7 +10,6 @@ from av.container import OutputContainer
 
 from unmurk.media.containers import Container
 from unmurk.media.video import bitstream
-from unmurk.media.video.compatibility import ANY_TEXT
 from unmurk.media.video.encoding import Encoding
 from unmurk.media.video.track import VideoTrack
 
@@ -36,9 +35,7 @@ def can_copy(stream: Any, container: Container) -> bool:
     elif stream.type == "data" and stream.name != "bin_data":
         return False  # MP4 would take the packets, but not what describes them.
     try:
-        with av.open(
-            io.BytesIO(), "w", container.muxer, container_options=dict(container.options), **ANY_TEXT
-        ) as trial:
+        with av.open(io.BytesIO(), "w", container.muxer, container_options=dict(container.options)) as trial:
             trial.add_stream_from_template(stream, opaque=True)
             trial.start_encoding()
     except (av.FFmpegError, ValueError):

@@ -16,7 +16,6 @@ from av.rational import AVRational
 from unmurk.errors import UnmurkError
 from unmurk.media.containers import M2TS, TS, Container
 from unmurk.media.video import matroska, mp4
-from unmurk.media.video.compatibility import ANY_TEXT
 from unmurk.media.video.encoding import Encoding
 from unmurk.media.video.frames import ClipFrame
 from unmurk.media.video.inventory import STALE_TAGS
@@ -89,7 +88,7 @@ def write_clip(
         # Phones' own keys, such as Apple's for the place, fit only in the form that has no list of known keys.
         options["movflags"] += "+use_metadata_tags" * any("." in key for key in tags)
     address = f"file:{target}" if isinstance(target, Path) else target
-    output = av.open(address, "w", container.muxer, container_options=options, **ANY_TEXT)
+    output = av.open(address, "w", container.muxer, container_options=options)
     try:
         output.metadata.update(tags)
         writer = Writer(output, container, clip, reader, encodings, strip=strip, compatible=compatible)
@@ -225,7 +224,8 @@ class Writer:
         if copies and can_copy(source, self._container):
             return Copied(self._output, source, strip=self._strip)
         if is_sound:
-            self.notes.append(f"{name} was converted to {self._container.sound.removeprefix('lib')}")
+            new = self._container.sound.removeprefix("lib")
+            self.notes.append(f"{name} was {'encoded again' if new == codec else f'converted to {new}'}")
             return ConvertedSound(self._output, source, self._container.sound, self._reader.damaged)
         self.notes.append(f"{name} was left out")
         return None
