@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from unmurk.training.degradations import (
     add_fog,
-    add_gloom,
     add_haze,
     add_mist,
     add_noise,
     add_plain_haze,
     add_thick_haze,
+    add_tinted_haze,
     darken,
     invent_depth,
     nightfall,
@@ -28,7 +28,9 @@ def photos(scenes):
     return torch.cat([as_batch(scene) for scene in scenes])
 
 
-@pytest.mark.parametrize("degrade", [darken, nightfall, add_haze, add_plain_haze, add_thick_haze, add_fog, add_gloom])
+@pytest.mark.parametrize(
+    "degrade", [darken, nightfall, add_haze, add_plain_haze, add_thick_haze, add_fog, add_tinted_haze]
+)
 @given(st.integers(1, 3), st.integers(1, 40), st.integers(1, 40), st.sampled_from([0.0, 1.0, 9.0]))
 def test_any_photo_gives_an_8_bit_input_and_a_target_in_range(degrade, count, height, width, gain):
     with seeded(count, height, width):
@@ -73,7 +75,7 @@ def test_haze_thickens_with_depth(degrade):
     assert 0 < near < middle < far
 
 
-@pytest.mark.parametrize("degrade", [add_haze, add_gloom])
+@pytest.mark.parametrize("degrade", [add_haze, add_tinted_haze])
 def test_clearing_real_haze_leaves_a_dim_photo_no_darker(degrade, photos):
     dim = 0.3 + 0.2 * photos
     with seeded(0):

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from unmurk.training.degradations import (
     add_fog,
-    add_gloom,
     add_haze,
     add_mist,
     add_noise,
     add_plain_haze,
     add_thick_haze,
+    add_tinted_haze,
     camera,
     darken,
     invent_depth,
@@ -37,7 +37,7 @@ _DAMAGE_BY_DEPTH = {
     "plain-hazy": add_plain_haze,
     "thick-hazy": add_thick_haze,
     "foggy": add_fog,
-    "gloomy": add_gloom,
+    "gloomy": add_tinted_haze,
 }
 
 

@@ -9,7 +9,7 @@ from unmurk.training.degradations.draws import chance, uniform
 from unmurk.training.degradations.haze import kept_bright, veil
 
 
-def add_gloom(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
+def add_tinted_haze(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     """Clear photos -> (input, target). The light that tints the haze tints the scene too; half of that tint stays."""
     hazy, target = veil(clean, depth)
     hue = blueward(clean) * uniform(clean, -0.18, 0.26) + chance(clean, 0.4) * uniform(clean, -0.08, 0.08, 3)
