@@ -49,14 +49,14 @@ def test_stripping_a_fine_photo_keeps_its_pixels(stills, restore, exiftool):
             "-GPS*",
             "-XMP:all",
             "--XMP-hdrgm:all",
-            "--XMP-GContainer:all",
             "-IPTC:all",
             "-ExifIFD:all",
             "-Make",
             *targets,
         )
     )
-    assert [tags for tags in left if len(tags) > 1] == []
+    # A gain map is listed in the XMP.
+    assert {name for tags in left for name in tags if not name.startswith("DirectoryItem")} == {"SourceFile"}
 
 
 def test_a_phones_heic_is_turned_once(shared_data, restore):
