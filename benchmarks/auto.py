@@ -7,7 +7,7 @@ from pathlib import Path
 import unmurk
 from unmurk.media import read_rgb
 
-# These define the report. The decision is the classifier's own.
+# These define the report, and play no part in the decision.
 CLEAR_CASES = {
     "dark": lambda photo: photo.mean() < 60,
     "haze": lambda photo: photo.min(2).mean() > 95,

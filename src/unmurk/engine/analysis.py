@@ -16,7 +16,7 @@ from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
 log = logging.getLogger(__name__)
 
 # Each pair runs from where a correction starts to where it reaches its usual amount.
-DARK_KEY = (0.25, 0.095)  # About two stops, so that a dusk brightens no faster than it fades.
+DARK_KEY = (0.25, 0.115)
 BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.2, 0.45)  # Shares of the picture.
 EVEN_GROUND = (1.7, 1.3)  # The ratio between levels that have nearly all of the picture between them.
 HAZE_CHANCE = (0.25, 0.6)
@@ -76,7 +76,9 @@ def darkness(thumb: Pixels) -> float:
     ordered = np.sort(np.maximum(level, 0) + 0.012, axis=None)
     is_even = _ramp(ordered[len(ordered) * 93 // 100] / ordered[len(ordered) // 10], EVEN_GROUND)
     is_lit = _ramp(ordered[-4], (0.35, 0.55))
-    return round(max(_ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY)), backlit) * (1 - is_even * is_lit), 2)
+    # The usual lift itself grows with the darkness, so the amount rises fast at first, and then slowly.
+    dim = 1 - (1 - _ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY))) ** 1.2
+    return round(max(dim, 0.75 * backlit) * (1 - is_even * is_lit), 2)
 
 
 def haziness(thumb: Pixels) -> float:

@@ -13,6 +13,7 @@ from unmurk.networks.meter import NoiseMeter, mosaic, noise_map
 from unmurk.networks.tone import Tone, quartered, thumbnail
 
 USUAL_KEY = 0.38  # the level of the darker half of a well-exposed photo, once its shadows have been opened
+MOST_LIFT = 11
 MOST_LIFT_OVER_GAIN = 2.2  # A larger lift would hardly brighten the picture, and would turn its black to grey.
 
 
@@ -92,12 +93,15 @@ class ShadowLifter(Restorer):
         slope, offset = tint / (1 - black), -tint * black / (1 - black)
         base = base_maps(F.relu(thumb * slope + offset).detach())
         reach = 1.7 * (white + 0.8).sigmoid()  # the gain is spent where the base picture reaches 1 / reach
+        top = brightness(cells).amax((2, 3), keepdim=True).clamp(max=0.7)
+        reach = torch.maximum(reach, 1.9 * top)
         # The network chooses how far to go towards a usual key. Left to name a gain, it is erratic.
         key = _shadow_key(F.relu(cells - black))
         share = (0.5 + 0.6 * (boldness + 0.5).sigmoid()) * (0.3 + 0.7 * _has_shapes(thumb))
         gain = (USUAL_KEY / key).clamp(min=1.7) ** share
         lift = lift_for(gain, reach * key.clamp(max=0.22), MOST_LIFT_OVER_GAIN * gain)
-        lift = (lift.log() * (1 + 0.4 * local.tanh())).exp()
+        # Beside a highlight, what needs more than this holds only noise.
+        lift = torch.minimum((lift.log() * (1 + 0.4 * local.tanh())).exp(), MOST_LIFT * 0.7 / top.clamp(min=0.15))
         # sRGB's straight toe exaggerates colour in the deepest shadows, and in the last few levels it is mere error.
         level = base[:, 1:] / (1.001 - base[:, :1])
         saturation = (1 + 0.4 * vividness.tanh() / (1 + (level / 0.08) ** 2)) * (1 - 0.5 / (1 + (level / 0.01) ** 2))
