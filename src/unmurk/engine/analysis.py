@@ -77,7 +77,7 @@ def darkness(thumb: Pixels) -> float:
     is_even = _ramp(ordered[len(ordered) * 93 // 100] / ordered[len(ordered) // 10], EVEN_GROUND)
     is_lit = _ramp(ordered[-4], (0.35, 0.55))
     # The usual lift itself grows with the darkness, so the amount rises fast at first, and then slowly.
-    dim = 1 - (1 - _ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY))) ** 1.2
+    dim = 1 - (1 - _ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY))) ** 1.4
     return round(max(dim, 0.75 * backlit) * (1 - is_even * is_lit), 2)
 
 
