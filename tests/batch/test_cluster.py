@@ -58,7 +58,8 @@ def test_a_cluster_gives_the_results_and_the_report_of_a_local_run(
     pictures("in/fine.jpg", pixels=fine_photo)
     Path("in/empty.jpg").touch()
     Path("in/notes.txt").touch()
-    local = enhance("in", "-o", "out", "--compare", "--strength", "0.8")
+    # Each of Ray's workers has one thread, and x264 writes that number into the clip.
+    local = enhance("in", "-o", "out", "--compare", "--strength", "0.8", "--threads", "1")
     Path("out").rename("local")
     remote = enhance("in", "-o", "out", "--compare", "--strength", "0.8", "--ray", cluster.address)
     assert remote.returncode == local.returncode == 1

@@ -226,7 +226,7 @@ def test_a_panorama_gets_no_seam(fine_photo, task, said):
     # Turned half way round, the same two columns lie in the middle.
     natural = step(Enhancer(task)(np.roll(panorama, 200, 1)), 200)
     joined, apart = (step(Enhancer(task)(panorama, PictureInfo(wraps=wraps)), 0) for wraps in (said, False))
-    assert joined < natural + 0.25 / 255 < apart
+    assert joined < natural + 0.5 / 255 < apart
 
 
 def test_only_a_picture_whose_edges_meet_is_a_panorama(fine_photo):

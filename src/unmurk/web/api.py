@@ -52,7 +52,7 @@ def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": _PROBLEMS[status], "model": Problem} for status in sorted((401, 403, *statuses))}
 
 
-class Job(JobStatus):
+class SubmittedJob(JobStatus):
     id: str
 
 
@@ -99,7 +99,7 @@ async def enhance(request: Request, held: Admission) -> FileResponse:
 
 
 @router.post("/api/jobs", status_code=202, responses=_problems(*_OF_FORMS), openapi_extra=_FORM)
-async def submit_job(request: Request, response: Response, held: Admission) -> Job:
+async def submit_job(request: Request, response: Response, held: Admission) -> SubmittedJob:
     """Take the form of /api/enhance, and answer once it has been received. The work goes on without its client."""
     id = request.state.jobs.add(_ANYONE, await _start(request, held))
     response.headers["Location"] = f"jobs/{id}"
@@ -107,9 +107,9 @@ async def submit_job(request: Request, response: Response, held: Admission) -> J
 
 
 @router.get("/api/jobs/{id}", responses=_problems(404))
-async def poll_job(request: Request, id: str) -> Job:
+async def poll_job(request: Request, id: str) -> SubmittedJob:
     """How far a job is. Asking keeps it from expiring."""
-    return Job(id=id, **request.state.jobs.get(_ANYONE, id).status().model_dump())
+    return SubmittedJob(id=id, **request.state.jobs.get(_ANYONE, id).status().model_dump())
 
 
 @router.get("/api/jobs/{id}/result", response_class=FileResponse, responses=_FILE | _problems(404, 409, 422))
