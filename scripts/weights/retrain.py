@@ -1,4 +1,4 @@
-"""Train the openly licensed weights from nothing: `dark`, `haze`, both denoisers and the classifier.
+"""Train the openly licensed weights from nothing: `dark`, `haze`, the denoisers and the classifier.
 
     python scripts/weights/retrain.py PICTURES WORK [--output src/unmurk/weights]
 
@@ -27,13 +27,15 @@ from unmurk.training.recipe_files import load_recipe
 from unmurk.training.sources import find_data
 
 BEST = {"detail_widths": [48, 64, 128], "detail_depth": 2}
+LIGHT = {"detail_widths": [16, 32, 32], "detail_depth": 1}  # enough for the faint noise behind haze
 # Each run: its recipe, the network that it starts untrained, and its sets of pictures.
 RUNS: dict[str, tuple[str, str, dict[str, Any], list[str]]] = {
     "meter": ("noise-meter", "denoiser", {}, ["sharp"]),
     "noise": ("noise-detail", "denoiser", {}, ["sharp"]),
     "noise-best": ("noise-best-detail", "denoiser", BEST, ["sharp"]),
+    "noise-light": ("noise-light-detail", "denoiser", LIGHT, ["sharp"]),
     "dark": ("dark-tone", "lifter", {}, ["clear", "any"]),
-    "haze": ("haze-tone", "unveiler", {}, ["clear"]),
+    "haze": ("haze-tone", "unveiler", LIGHT, ["clear"]),
 }
 SUMMARIES = {
     "dark": "The default for dark pictures: a curve that keeps colour and highlights, then the denoiser.",
@@ -72,14 +74,14 @@ def train_all(work: Path) -> None:
 
 
 def assemble(work: Path, output: Path) -> None:
-    """Give every model the one meter, and `dark` and `haze` the small denoiser, so that each folder is whole."""
+    """Give every model the one meter, and `dark` and `haze` a denoiser, so that each folder is whole."""
     trained: dict[str, Any] = {name: load_network(work / name) for name in RUNS}
     samples = calibration_patches(work, trained["noise"])
     for name, summary in SUMMARIES.items():
         network = trained[name]
         network.meter = trained["meter"].meter
         if network.task != "noise":
-            network.detail = trained["noise"].detail
+            network.detail = trained["noise" if network.task == "dark" else "noise-light"].detail
         save_model(network, output / name, network.task, {"summary": summary, **ABOUT}, samples)
     shutil.copy(work / CLASSIFIER.name, output)
 

@@ -22,7 +22,7 @@ from unmurk.errors import UsageError
 
 log = logging.getLogger(__name__)
 
-SETTLE_SECONDS = (3.0, 0.6)  # The time constant with which the tone follows a still scene, and a busy one.
+SETTLE_SECONDS = (6.0, 0.6)  # The time constant with which the tone follows a still scene, and a busy one.
 REPLAN_SECONDS = 0.25  # A scene where nothing moves is measured this often.
 RECONSIDER_SECONDS = 0.5
 DISSENT_SECONDS = 1.5  # How long a shot must clearly need another task before it gets it.

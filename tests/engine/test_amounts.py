@@ -38,7 +38,7 @@ def test_shadows_lifts_a_good_photo_too(photo):
 
 def test_dehaze_takes_off_more_and_more_of_the_veil(hazy_photo):
     hazy = hazy_photo[::2, ::2]
-    assert rises([unmurk.enhance(hazy, dehaze=amount).std() for amount in (0, 0.5, 1, 1.5, 2)])
+    assert rises([-unmurk.enhance(hazy, dehaze=amount).min(2).mean() for amount in (0, 0.5, 1, 1.5, 2)])
 
 
 def test_dehaze_shows_on_a_good_photo(photo):

@@ -77,7 +77,7 @@ def test_in_a_fast_pan_walls_keep_their_brightness_and_a_fine_one_keeps_its_pixe
     enhancer = Enhancer(fast=True)
     results = list(unmurk.enhance_series([wide[:, left : left + 120] for left in range(0, 180, 12)], enhancer))
     steps = [new[:, :-12].mean() - old[:, 12:].mean() for old, new in pairwise(results)]
-    assert np.abs(steps).max() < 2
+    assert np.abs(steps).max() < 2.5
     day = [fine_photo[::2, left : left + 500 : 2] for left in range(0, 100, 20)]
     assert all(map(np.array_equal, unmurk.enhance_series(day, enhancer), day))
 

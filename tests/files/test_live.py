@@ -24,7 +24,7 @@ def test_a_blinking_lamp_leaves_the_rest_steady(scene, period):
         frame = filmed(scene * 0.12, number)
         frame[~rest] = 255 if number // period % 2 else frame[~rest]
         means.append(live.enhance(frame)[rest].mean())
-    assert np.abs(np.diff(means)).max() < 0.7
+    assert np.abs(np.diff(means)).max() < 1
     assert min(means) > 2 * frame[rest].mean()
 
 

@@ -157,7 +157,9 @@ class Unveiler(Restorer):
         balance = (0.05 * (balance - balance.mean(1, keepdim=True)) + 0.1 * F.softplus(brighter, 6)).exp()
         slope, offset = balance * unveil, balance * airlight * (1 - unveil)
         # Haze adds in linear light, so undoing it in sRGB takes a curve that bends with its thickness.
-        bend = (0.2 * bend * thickness).clamp(-1, 1).exp()
+        # A picture with no haze to take off still gains some depth, so that asking for it shows.
+        lacking = F.relu(0.2 - thickness.mean((2, 3), keepdim=True))
+        bend = (0.2 * bend * thickness - lacking).clamp(-1, 1).exp()
         base = base_maps(F.interpolate(bent(small * slope + offset, bend).detach().clamp(0, 1), scale_factor=2.0))
         lift = F.softplus(0.5 * stops, 6).clamp(max=1.5).exp()
         # Thick haze multiplies any error in the airlight's colour, so colour is trusted less there.
