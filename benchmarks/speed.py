@@ -24,8 +24,10 @@ from unmurk.engine.cores import usable_cores
 OURS = {
     "dark": ("dark", {}),
     "haze": ("haze", {}),
+    "haze-noisy": ("haze", {"denoise": 1}),  # The denoiser runs only where it has work, which this makes sure of.
     "fast": ("dark", {"fast": True}),
     "haze-fast": ("haze", {"fast": True}),
+    "best": ("dark", {"best": True}),
     "rsend": ("dark", {"model": "rsend"}),
     "atrous": ("haze", {"model": "atrous"}),
 }
@@ -91,7 +93,7 @@ def contenders(arguments: argparse.Namespace, size: str) -> Iterator[Contender]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES)[:3])
-    parser.add_argument("--ours", nargs="*", choices=OURS, default=list(OURS)[:4])
+    parser.add_argument("--ours", nargs="*", choices=OURS, default=list(OURS)[:6])
     parser.add_argument("--dtype", choices=["uint8", "uint16"], default="uint8")
     parser.add_argument("--onnx", nargs="*", type=Path, default=[])
     parser.add_argument("--eager", nargs="*", default=[])
