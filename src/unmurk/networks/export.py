@@ -3,7 +3,11 @@
 import io
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import onnx
+import onnxruntime
 import torch
 from torch import Tensor, nn
 
@@ -13,8 +17,9 @@ OPSET = 17
 
 
 def part_graph(part: Part) -> bytes:
-    sides = {1: "height", 2: "width"}
-    return _trace(part.module, part.examples, {next(iter(part.examples)): sides} if part.any_size else {})
+    if not part.any_size:
+        return _folded(_trace(part.module, part.examples, {}))
+    return _trace(part.module, part.examples, {next(iter(part.examples)): {1: "height", 2: "width"}})
 
 
 def whole_graph(network: nn.Module) -> bytes:
@@ -22,6 +27,20 @@ def whole_graph(network: nn.Module) -> bytes:
     axes = {0: "batch", 2: "height", 3: "width"}
     clipped = nn.Sequential(network, nn.Hardtanh(0, 1))
     return _trace(clipped, {"image": torch.rand(2, 3, 45, 67)}, {"image": axes, "output": axes})
+
+
+def _folded(graph: bytes) -> bytes:
+    """With its constants worked out, which halves the time to load it. Its operators stay standard."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        model = onnx.load(options.optimized_model_filepath)
+    # ONNX Runtime lists every operator set that it knows, and an older release would refuse those.
+    model.ClearField("opset_import")
+    model.opset_import.append(onnx.helper.make_opsetid("", OPSET))
+    return model.SerializeToString()
 
 
 def _trace(module: nn.Module, examples: Mapping[str, Tensor], axes: Mapping[str, Mapping[int, str]]) -> bytes:
