@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from unmurk.settings import Settings
     from unmurk.streams.restore import enhance_frames as enhance_frames  # Not in __all__: it needs the video extra.
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Amounts",
