@@ -141,9 +141,9 @@ class Objective(nn.Module):
         self.network: Any = network  # Its stages depend on its architecture.
         self.stage = recipe.stage
         weights = {name: weight for name, weight in recipe.losses.items() if weight}
-        for name in weights.keys() & _NEEDS_STAGE:
-            if not hasattr(network, _NEEDS_STAGE[name]):
-                raise UsageError(f"the loss {name} needs a {_NEEDS_STAGE[name]} stage", "this model has none")
+        for name, stage in _NEEDS_STAGE.items():
+            if name in weights and not hasattr(network, stage):
+                raise UsageError(f"the loss {name} needs a {stage} stage", "this model has none")
         self.weights = {
             name: weight
             for name, weight in weights.items()
