@@ -133,7 +133,10 @@ def test_a_file_that_kills_every_worker_fails_alone(cluster, pictures, start_enh
                 stalled.kill()
             time.sleep(0.2)
     statuses = {line["input"]: line["status"] for line in map(json.loads, driver.stdout)}
-    assert (driver.returncode, statuses) == (1, dict.fromkeys(MANY, "restored") | {MANY[0]: "failed"})
+    assert (driver.returncode, statuses.pop(MANY[0])) == (1, "failed")
+    # A worker may die after it has finished a file and before it has said so. The next one then skips that file.
+    assert statuses.keys() == set(MANY[1:])
+    assert set(statuses.values()) <= {"restored", "skipped"}
     assert contents("out").keys() == contents("in").keys() - {"0/000.png"}
 
 

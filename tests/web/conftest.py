@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
+from glob import glob
 
 import httpx
 import numpy as np
@@ -32,7 +33,8 @@ def running(folder, token=None, **limits):
             thread.start()
             client.get("/api/health")
         client.server = server
-        client.stored = lambda: list(folder.glob("unmurk-serve-*/*/*"))
+        # Unlike pathlib's, this glob passes over a folder that the server removes meanwhile.
+        client.stored = lambda: [folder / name for name in glob("unmurk-serve-*/*/*", root_dir=folder)]  # noqa: PTH207
         try:
             yield client
         finally:
