@@ -13,7 +13,7 @@ from unmurk.engine.amounts import Amounts
 from unmurk.engine.framing import Framing
 from unmurk.engine.info import PictureInfo
 from unmurk.engine.maps import IS_FACTOR
-from unmurk.engine.pixels import Pixels, centres
+from unmurk.engine.pixels import Pixels, centres, ramp
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
 from unmurk.engine.temporal import History
@@ -180,8 +180,8 @@ class _Shot:
         if self._enhancer.chooses_task and (has_faded_in or self._since_reconsidered >= RECONSIDER_SECONDS):
             self._reconsider(frame, 0 if has_faded_in else DISSENT_SECONDS)
 
-        relit = float(_ramp(abs(brightness - self._held_brightness), *_RELIT))
-        moved = _ramp(np.abs(cells - self._measured_cells), *_MOVED)
+        relit = float(ramp(abs(brightness - self._held_brightness), *_RELIT))
+        moved = ramp(np.abs(cells - self._measured_cells), *_MOVED)
         if self._since_measured >= (soonest if relit or moved.max() > 0.5 else max(soonest, REPLAN_SECONDS)):
             self._measured = self._enhancer.plan(frame, task=self._amounts)
             self._measured_cells, self._since_measured = cells, 0
@@ -218,10 +218,6 @@ def _brightness_cells(frame: Prepared) -> Pixels:
     """A coarse grid of brightness, from so few samples that it costs next to nothing."""
     samples = frame.sample(*(centres(_CELLS * _CELL_SAMPLES, size) for size in frame.shape))
     return samples.reshape(_CELLS, _CELL_SAMPLES, _CELLS, -1).mean(1).mean(2)
-
-
-def _ramp(value: Pixels | float, start: float, end: float) -> Pixels:
-    return np.clip((value - start) / (end - start), 0, 1)
 
 
 def _caught_up(held: Stage, new: Stage, moved: Pixels) -> Stage:

@@ -9,7 +9,7 @@ from unmurk.engine.amounts import Amounts
 from unmurk.engine.constants import DENOISE_IN_HAZE
 from unmurk.engine.graphs import onnx_graph
 from unmurk.engine.models import CLASSIFIER
-from unmurk.engine.pixels import Pixels, centres
+from unmurk.engine.pixels import Pixels, centres, ramp
 from unmurk.engine.prepare import Prepared
 from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
 
@@ -128,5 +128,5 @@ def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float,
 
 
 def _ramp(value: float, ends: tuple[float, float] | Pixels) -> float:
-    """0 up to the first end, and 1 from the second on. Two decimals are finer than anyone can see."""
-    return round(float(np.clip((value - ends[0]) / (ends[1] - ends[0]), 0, 1)), 2) + 0.0
+    """`ramp` to two decimals, which are finer than anyone can see."""
+    return round(float(ramp(value, *ends)), 2) + 0.0

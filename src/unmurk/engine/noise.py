@@ -10,7 +10,7 @@ import numpy as np
 
 from unmurk.engine.backend import Backend
 from unmurk.engine.constants import MOST_NOISE, NOISE_CELL, NOISE_CELLS
-from unmurk.engine.pixels import Pixels
+from unmurk.engine.pixels import Pixels, centres
 from unmurk.engine.plan import Stage
 from unmurk.engine.prepare import Prepared
 
@@ -48,5 +48,5 @@ def seen_noise(stage: Stage, reading: Pixels) -> float:
 
 
 def _cell_places(size: int) -> Pixels:
-    starts = (2 * np.arange(NOISE_CELLS) + 1) * max(size - NOISE_CELL, 0) // (2 * NOISE_CELLS)
+    starts = centres(NOISE_CELLS, max(size - NOISE_CELL, 0))
     return (starts[:, None] + np.arange(NOISE_CELL)).ravel() % size

@@ -59,6 +59,11 @@ def is_neutral(rgb: Pixels) -> bool:
     return np.array_equal(rgb[..., 0], rgb[..., 1]) and np.array_equal(rgb[..., 1], rgb[..., 2])
 
 
+def ramp(value: Pixels | float, start: float, end: float) -> Pixels:
+    """0 up to `start`, 1 from `end` on, and a straight line between them. `end` may be the lower of the two."""
+    return np.clip((value - start) / (end - start), 0, 1)
+
+
 @lru_cache(64)
 def centres(count: int, size: int) -> Pixels:
     """The index of the middle of each of `count` equal parts of `size` pixels."""
