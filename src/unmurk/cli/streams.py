@@ -3,13 +3,11 @@
 import json
 import re
 import shutil
-import signal
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 import click
@@ -17,6 +15,7 @@ import click
 import unmurk
 from unmurk.batch.plan import names_a_file
 from unmurk.batch.storage import LocalPath, locate
+from unmurk.cli.interrupts import INTERRUPTED, interruptible, stop_on_signal
 from unmurk.cli.options import spelled
 from unmurk.errors import UnmurkError, UsageError, needs_extra
 from unmurk.files import FileOptions, Restored, is_clip, output_suffix, restore_file
@@ -26,7 +25,6 @@ from unmurk.streams.addresses import PIPE, Pipe, is_camera, is_numbered, is_stre
 from unmurk.streams.destination import Destination
 from unmurk.terminal import printable
 
-INTERRUPTED = 130
 _HEAD_BYTES = 4096
 
 
@@ -69,14 +67,15 @@ def run(
     named = source, settings.mask, settings.like
     kept = tuple(Path(each) for each in named if isinstance(each, str) and not is_stream(each))
     destination = Destination(output, is_folder, options, segment, overwrite, kept)
-    enhancer = unmurk.Enhancer.from_settings(settings, threads)
+    with interruptible():
+        enhancer = unmurk.Enhancer.from_settings(settings, threads)
 
     def say(text: str) -> None:
         click.echo(printable(f"{shown(source)}: {text}"), err=True)
 
     line: dict[str, Any] = {"input": shown(source), "output": shown(output)}
     try:
-        with tempfile.TemporaryDirectory(prefix="unmurk-") as scratch:
+        with interruptible(), tempfile.TemporaryDirectory(prefix="unmurk-") as scratch:
             restored = _restore(source, destination, enhancer, Path(scratch), say)
     except UsageError:
         raise
@@ -111,15 +110,7 @@ def _restore(
     with needs_extra("video"):
         from unmurk.streams.restore import restore_stream
 
-    stop = Event()
-
-    def finish(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # A second signal ends the process at once.
-        stop.set()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, finish)
-    return restore_stream(source, destination, enhancer, stop, say)
+    return restore_stream(source, destination, enhancer, stop_on_signal(), say)
 
 
 def _standard_input(scratch: Path) -> Path | Pipe:

@@ -94,7 +94,7 @@ def test_a_lost_source_is_reconnected(tmp_path, rtsp, camera, start, eventually,
     camera()
     eventually(lambda: target.stat().st_size > size + 8000)
     process.send_signal(signal.SIGINT)
-    line = process.communicate()[0].decode()
+    line = process.communicate(timeout=60)[0].decode()
     assert (process.returncode, json.loads(line)["frames"]) == (0, len(times(target)))
     assert np.diff(times(target)).min() > 0
     assert [stream["codec_name"] for stream in streams(target)] == ["h264", "aac"]

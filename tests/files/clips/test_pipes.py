@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import sys
+from threading import Timer
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ COMMAND = [sys.executable, "-m", "unmurk", "enhance", "--fast"]
 
 
 def piped(*arguments, input=b""):
-    return subprocess.run([*COMMAND, *map(str, arguments)], input=input, capture_output=True, check=False)
+    return subprocess.run([*COMMAND, *map(str, arguments)], input=input, capture_output=True, timeout=120)
 
 
 def test_a_picture_passes_through_a_pipe(dark):
@@ -100,6 +101,7 @@ def test_watching_restores_a_file_once_it_has_arrived(tmp_path, dark):
     Image.fromarray(dark).save(inbox / "early.png")
     whole = (inbox / "early.png").read_bytes()
     with subprocess.Popen([*COMMAND, inbox, "--watch", "--json"], stdout=subprocess.PIPE) as watcher:
+        (limit := Timer(120, watcher.kill)).start()
         try:
             assert json.loads(watcher.stdout.readline())["status"] == "restored"
             (inbox / "late.png").write_bytes(whole[:500])
@@ -108,7 +110,9 @@ def test_watching_restores_a_file_once_it_has_arrived(tmp_path, dark):
             assert json.loads(watcher.stdout.readline())["output"] == str(inbox / "late_unmurk.png")
         finally:
             watcher.send_signal(signal.SIGINT)
-        assert watcher.stdout.read() == b""
+            rest = watcher.stdout.read()
+            limit.cancel()
+    assert (watcher.returncode, rest) == (130, b"")
     assert (inbox / "late_unmurk.png").read_bytes() == (inbox / "early_unmurk.png").read_bytes()
 
 

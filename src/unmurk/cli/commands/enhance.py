@@ -1,12 +1,10 @@
 """`unmurk enhance`: restore files, folders and buckets."""
 
-import signal
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import click
@@ -22,6 +20,7 @@ from unmurk.batch.series import find_goals
 from unmurk.batch.storage import locate
 from unmurk.batch.watch import arrivals
 from unmurk.cli import options, streams
+from unmurk.cli.interrupts import INTERRUPTED, interruptible
 from unmurk.cli.options import flag
 from unmurk.cli.presets import preset_option
 from unmurk.engine.cores import usable_cores
@@ -131,13 +130,12 @@ def _run(
     series: bool,
 ) -> int:
     """Run the plan, report on it, and return the exit status."""
-    planner = plan()
-    sheets = [] if watch else planner.contact_sheets()
-    signal.signal(signal.SIGINT, _interrupt)
     device = "cuda" if settings.device == "cuda" else "cpu"
     reporter = Reporter(json_lines, device)
     try:
-        with ExitStack() as held:
+        with interruptible(), ExitStack() as held:
+            planner = plan()
+            sheets = [] if watch else planner.contact_sheets()
             # One picture is done sooner than Rich is imported, and JSON on the terminal would tear the bars.
             if (
                 sys.stderr.isatty()
@@ -166,21 +164,16 @@ def _run(
                 planner.goals = find_goals(planner.pictures(), run)
             for jobs in arrivals(plan, report) if watch else [jobs_among(planner, report)]:
                 run(jobs, report)
-        for sheet in sheets:
-            try:
-                if sheet.write():
-                    reporter.remark(f"The contact sheet is {sheet.location}")
-            except (OSError, UnmurkError) as error:
-                reporter(failure(sheet.location, error))
+            held.close()
+            for sheet in sheets:
+                try:
+                    if sheet.write():
+                        reporter.remark(f"The contact sheet is {sheet.location}")
+                except (OSError, UnmurkError) as error:
+                    reporter(failure(sheet.location, error))
     except KeyboardInterrupt:
         done = f" {reporter.summary()}" if reporter.counts else ""
         click.echo(f"Interrupted.{done} Run the same command again to finish.", err=True)
-        return streams.INTERRUPTED
+        return INTERRUPTED
     click.echo(reporter.summary(), err=True)
     return 1 if reporter.counts[Status.FAILED] else 0
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    # The first Ctrl-C lets the pictures under way finish. A second ends the process at once, which loses nothing.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    raise KeyboardInterrupt
