@@ -3,6 +3,7 @@ import shutil
 from functools import partial
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -70,3 +71,12 @@ def test_export_writes_one_file_and_replaces_nothing_unasked(run_unmurk, folder,
     assert session.run(None, {"image": dark})[0].mean() > 2 * dark.mean()
     assert run_unmurk("export", "--model", folder, cwd=tmp_path).returncode == 2
     assert run_unmurk("export", "--model", folder, "-o", folder / "tone.onnx", "--overwrite").returncode == 2
+
+
+def test_8_bit_weights_are_too_small_to_saturate_avx2(tmp_path, dark_photo):
+    sample = torch.tensor(dark_photo[:96, :96]).permute(2, 0, 1) / 255
+    record = save_model(load_network("noise"), tmp_path, "noise", {}, [sample])
+    assert record.stages[-1].precisions["int8"].weight_bits == 7
+    constants = map(onnx.numpy_helper.to_array, onnx.load(record.graph_file("detail-int8")).graph.initializer)
+    largest = max(np.abs(weights.astype(int)).max() for weights in constants if weights.ndim == 4)
+    assert 2**14 < 2 * 255 * largest < 2**15

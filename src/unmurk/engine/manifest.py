@@ -14,6 +14,7 @@ MODEL_TASKS = ("dark", "haze", "noise")
 PRECISIONS = ("float32", "int8")
 # The kinds of stage that a model may be made of, in order.
 LAYOUTS = (("curve",), ("curve", "denoise"), ("curve", "detail"), ("denoise",), ("network",))
+SAFE_WEIGHT_BITS = 7  # AVX2 adds two products of a byte and a weight in 16 bits, which a wider weight can saturate.
 MAX_TILE_PIXELS = 2_100_000  # A 1080p frame is one tile.
 
 
@@ -27,10 +28,12 @@ class Variant:
 
     graph: str
     tile_pixels: int
+    weight_bits: int = 32
 
     def __post_init__(self) -> None:
         _check_graph_name(self.graph)
         _check_whole("tile_pixels", self.tile_pixels, 1000, MAX_TILE_PIXELS)
+        _check_whole("weight_bits", self.weight_bits, 1, 32)
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,11 @@ def parse_manifest(text: bytes) -> Manifest:
 
 
 def stages_for(
-    graphs: Collection[str], reach: int, multiple: int, tile_pixels: int | None = None
+    graphs: Collection[str],
+    reach: int,
+    multiple: int,
+    tile_pixels: int | None = None,
+    weight_bits: int = SAFE_WEIGHT_BITS,
 ) -> tuple[StageSpec, ...]:
     """The stages of a model whose graphs have the usual names. The rest describes the graph that runs on tiles."""
     if "detail" not in graphs:
@@ -150,7 +157,8 @@ def stages_for(
         return (StageSpec("network", "gates" if "gates" in graphs else None, precisions, reach, multiple),)
     precisions = {"float32": Variant("detail", tile_pixels or 800_000)}
     if "detail-int8" in graphs:
-        precisions["int8"] = Variant("detail-int8", min(MAX_TILE_PIXELS, 3 * precisions["float32"].tile_pixels))
+        tile_pixels = min(MAX_TILE_PIXELS, 3 * precisions["float32"].tile_pixels)
+        precisions["int8"] = Variant("detail-int8", tile_pixels, weight_bits)
     kind, measure = ("denoise", "meter") if "meter" in graphs else ("detail", None)
     return *[StageSpec("curve", "tone")] * ("tone" in graphs), StageSpec(kind, measure, precisions, reach, multiple)
 
@@ -164,7 +172,7 @@ def _stages_of_format_1(stated: dict[str, Any]) -> tuple[StageSpec, ...]:
     """Format 1 listed only the graphs, and left the tile sizes to the release that read it."""
     _check_type("graphs", stated["graphs"], list)
     tile_pixels = {"rsend": 530_000}.get(stated["architecture"])
-    return stages_for(stated["graphs"], stated["reach"], stated["multiple"], tile_pixels)
+    return stages_for(stated["graphs"], stated["reach"], stated["multiple"], tile_pixels, weight_bits=8)
 
 
 def _check_type(name: str, value: object, kind: type) -> None:

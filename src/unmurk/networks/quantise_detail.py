@@ -1,9 +1,10 @@
-"""Write the detail stage as an 8-bit ONNX graph, for CPUs with dot-product instructions.
+"""Write the detail stage as an 8-bit ONNX graph, whose sums are exact on every CPU.
 
 ONNX Runtime's own quantiser gives all channels of a tensor one step, which drowns fine texture, and its upsampling is
 slow. Here each channel has a step of its own, folded into the weights on either side.
 """
 
+import math
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ import torch.nn.functional as F
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, fx, nn
 
+from unmurk.engine.manifest import SAFE_WEIGHT_BITS
 from unmurk.networks.detail import Detail
 from unmurk.networks.export import OPSET
 
@@ -24,6 +26,8 @@ from unmurk.networks.export import OPSET
 # show; making room for them would add noise to every smooth area.
 OUTLIERS = 2e-5
 VALUES_PER_SAMPLE = 6000
+WINDOWS_PER_SAMPLE = 300
+LARGEST_WEIGHT = 2 ** (SAFE_WEIGHT_BITS - 1)
 
 
 class Seen(NamedTuple):
@@ -55,7 +59,7 @@ class _Correction(nn.Module):
 def quantised_detail(detail: Detail, samples: Sequence[Tensor]) -> bytes:
     """The graph of a detail stage that works on blocks, with its ranges measured on `samples` of them."""
     traced = fx.symbolic_trace(_Correction(_decorrelated(detail, samples)))
-    return _Writer(traced, _observed(traced, samples)).model().SerializeToString()
+    return _Writer(traced, *_observed(traced, samples)).model().SerializeToString()
 
 
 def _decorrelated(detail: Detail, samples: Iterable[Tensor]) -> Detail:
@@ -77,15 +81,22 @@ def _decorrelated(detail: Detail, samples: Iterable[Tensor]) -> Detail:
     return cast(Detail, turned)
 
 
-def _observed(traced: fx.GraphModule, samples: Iterable[Tensor]) -> dict[fx.Node, Seen]:
-    values = defaultdict(list)
+def _observed(traced: fx.GraphModule, samples: Iterable[Tensor]) -> tuple[dict[fx.Node, Seen], dict[fx.Node, Tensor]]:
+    """What each tensor held, and the covariance of the windows that each convolution read."""
+    values, windows = defaultdict(list), defaultdict(list)
     for sample in samples:
         interpreter = fx.Interpreter(traced, garbage_collect_values=False)
         interpreter.run(sample)
         for node, planes in interpreter.env.items():
             channels = planes[0].flatten(1)
             values[node].append(channels[:, :: 1 + channels.shape[1] // VALUES_PER_SAMPLE].clone())
-    return {node: _summary(torch.cat(parts, 1)) for node, parts in values.items()}
+            if node.op == "call_module":
+                layer: Any = traced.get_submodule(str(node.target))
+                source = interpreter.env[node.all_input_nodes[0]]
+                stride = 1 + math.isqrt(source[0, 0].numel() // WINDOWS_PER_SAMPLE)
+                windows[node].append(F.unfold(source, layer.kernel_size, padding=layer.padding, stride=stride)[0])
+    seen = {node: _summary(torch.cat(parts, 1)) for node, parts in values.items()}
+    return seen, {node: torch.cat(parts, 1).cov(correction=0) for node, parts in windows.items()}
 
 
 def _summary(values: Tensor) -> Seen:
@@ -110,14 +121,27 @@ def _choose_levels(seen: dict[fx.Node, Seen]) -> dict[fx.Node, Levels]:
         low, high = float((seen[node].low / shape).min()), float((seen[node].high / shape).max())
         step = max(high - low, 1e-6) / 255
         levels[node] = Levels(step, round(-low / step), shape)
+    # A change of whole levels is rounded once, where any other would be rounded again with the result.
+    levels[inner[-1]] = levels[inner[-1]]._replace(step=1 / 255, zero=128)
     return levels
+
+
+def _rounded(weight: Tensor, covariance: Tensor) -> Tensor:
+    """Whole numbers. The weights that are left make up for each rounding, as in GPTQ (Frantar et al. 2023)."""
+    columns, covariance = weight.flatten(1).double(), covariance.double()
+    damping = (1e-3 * covariance.diag().mean() + 1e-12) * torch.eye(len(covariance))
+    spread = torch.linalg.cholesky(torch.linalg.inv(covariance + damping), upper=True)
+    for index, row in enumerate(spread):
+        error = columns[:, index] - columns[:, index].round().clamp(-LARGEST_WEIGHT, LARGEST_WEIGHT)
+        columns[:, index:] -= torch.outer(error, row[index:] / row[index])
+    return columns.round().float().view(weight.shape)
 
 
 class _Writer:
     """Turns the traced convolutions, sums and upsamplings into ONNX Runtime's channels-last 8-bit operators."""
 
-    def __init__(self, traced: fx.GraphModule, seen: dict[fx.Node, Seen]) -> None:
-        self.traced, self.seen, self.levels = traced, seen, _choose_levels(seen)
+    def __init__(self, traced: fx.GraphModule, seen: dict[fx.Node, Seen], covariances: dict[fx.Node, Tensor]) -> None:
+        self.traced, self.seen, self.covariances, self.levels = traced, seen, covariances, _choose_levels(seen)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -145,8 +169,9 @@ class _Writer:
         result = user if user.target is F.relu else node  # bytes stop at zero, which is the ReLU
         before, after = self.levels[source], self.levels[result]
         weight = layer.weight * before.shape.view(1, -1, 1, 1) / after.shape.view(-1, 1, 1, 1)
-        steps = weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-4) / 127
-        rounded = (weight / steps).round()
+        steps = weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-4) / LARGEST_WEIGHT
+        units = before.shape.repeat_interleave(weight[0, 0].numel())
+        rounded = _rounded(weight / steps, self.covariances[node] / torch.outer(units, units))
         # Rounding the weights shifts each channel's mean, and the bias takes that back.
         shift = (rounded * steps - weight).sum((2, 3)) @ (self.seen[source].mean / before.shape)
         bias = (layer.bias / after.shape - shift) / (before.step * steps.flatten())
