@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
@@ -14,12 +14,12 @@ from unmurk.engine.adapters import as_array, info_of, is_tensor, like, tensor_ba
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.analysis import Analysis, analyse, decide
 from unmurk.engine.backend import Backend, OnnxBackend
-from unmurk.engine.cores import usable_cores
+from unmurk.engine.cores import side_by_side, usable_cores
 from unmurk.engine.framing import Framing, find_framing
 from unmurk.engine.info import PictureInfo
 from unmurk.engine.mask import Mask
 from unmurk.engine.matching import uniform_stages
-from unmurk.engine.measure import check_model, for_pixels, measure
+from unmurk.engine.measure import check_model, denoiser_for, for_pixels, head_start, measure
 from unmurk.engine.models import find_model
 from unmurk.engine.noise import read_noise
 from unmurk.engine.pixels import Pixels, is_neutral
@@ -151,9 +151,12 @@ class Enhancer:
 
     def enhance(self, image: Picture, info: PictureInfo | None = None) -> Picture:
         """Restore one picture, or a batch in a tensor. See `unmurk.enhance`."""
-        return self._restore(
-            image, lambda pixels, backend: self._plan(self._prepare(pixels, info_of(image, info)), backend)
-        )
+
+        def planned(pixels: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
+            prepared = self._prepare(pixels, info_of(image, info))
+            return self._plan(prepared, backend, for_now=True), prepared
+
+        return self._restore(image, planned)
 
     __call__ = enhance
 
@@ -193,29 +196,45 @@ class Enhancer:
         if not isinstance(plan, Plan):
             raise UsageError(f"a {type(plan).__name__} is not a plan", "pass what Enhancer.plan returned")
 
-        def checked(array: Pixels, backend: Backend) -> Plan:
-            if plan.changes_pixels and array.dtype.kind == "f":
-                Prepared(array, plan.framing).check_range()
-            return plan
+        def checked(array: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
+            prepared = Prepared(array, plan.framing)
+            if plan.changes_pixels:
+                prepared.check_range()
+            return plan, prepared
 
         return self._restore(pixels, checked)
 
     def read_noise(self, pixels: Pixels, plan: Plan) -> Pixels:
         """What the meter of the denoiser that ends this plan reads in an array."""
-        return read_noise(plan.stages[-1], Prepared(pixels, plan.framing), self._backend)
+        return read_noise(plan.stages[-1].model, Prepared(pixels, plan.framing), self._backend)
 
     def _prepare(self, pixels: Pixels, info: PictureInfo, earlier: Framing | None = None) -> Prepared:
         return Prepared(pixels, find_framing(pixels, info, self._mask, earlier), self.threads)
 
-    def _plan(self, prepared: Prepared, backend: Backend, task: str | Amounts | None = None) -> Plan:
+    def _plan(
+        self, prepared: Prepared, backend: Backend, task: str | Amounts | None = None, *, for_now: bool = False
+    ) -> Plan:
+        """A plan `for_now` is rendered at once, on these pixels and with these settings, and need suit no others."""
+        curves: tuple[Stage, ...] = ()
         if self._reference and task != "fine":
             amounts, curves = self._treatment if prepared.is_photo or self._checked(None) != "auto" else (Amounts(), ())
-            stages = measure(prepared, Amounts(denoise=amounts.denoise), self._models, backend, curves)
+            wanted = Amounts(denoise=amounts.denoise)
         else:
-            amounts = task if isinstance(task, Amounts) else decide(prepared, self.settings, self._checked(task))
-            stages = measure(prepared, amounts, self._models, backend)
+            wanted = amounts = (
+                task if isinstance(task, Amounts) else self._decide(prepared, self._checked(task), backend)
+            )
+        if for_now and self.fast:
+            wanted = replace(wanted, denoise=0)
+        denoiser = denoiser_for(wanted, self._models) if for_now and self.threads > 1 else None
+        meter = [partial(read_noise, denoiser, prepared, backend)] if denoiser else []
+        is_grey = is_neutral(prepared.thumbnail)
+        stages = side_by_side(partial(measure, prepared, wanted, self._models, backend, curves), *meter)
         log.debug("planned %s inside %s", amounts, prepared.window)
-        return Plan(amounts.task, stages, is_neutral(prepared.thumbnail), prepared.framing, amounts)
+        return Plan(amounts.task, stages, is_grey, prepared.framing, amounts)
+
+    def _decide(self, prepared: Prepared, task: str, backend: Backend) -> Amounts:
+        likely = self._models.get("dark") if task == "auto" and self.threads > 1 else None
+        return side_by_side(partial(decide, prepared, self.settings, task), *head_start(prepared, likely, backend))
 
     @cached_property
     def _treatment(self) -> tuple[Amounts, tuple[Stage, ...]]:
@@ -235,12 +254,12 @@ class Enhancer:
             raise UsageError(f"{self.model.name} is a {self.model.task} model, but the task is {task}")
         return task
 
-    def _restore(self, image: Any, plan_for: Callable[[Pixels, Backend], Plan]) -> Any:
+    def _restore(self, image: Any, plan_for: Callable[[Pixels, Backend], tuple[Plan, Prepared]]) -> Any:
         backend = self._backend_for(image)
         if not is_tensor(image):
             pixels = as_array(image)
             result = np.empty(pixels.shape, pixels.dtype)
-            self._render(pixels, pixels, result, plan_for(pixels, backend), backend)
+            self._render(pixels, result, *plan_for(pixels, backend), backend)
             return like(image, pixels, result)
         # Each picture is measured on the CPU, and rendered straight into its place in the result.
         batch = tensor_batch(image)
@@ -250,17 +269,17 @@ class Enhancer:
         for picture, result in zip(batch, results, strict=True):
             pixels = as_array(picture)
             views = (each.movedim(0, -1) if backend.takes_tensors else as_array(each) for each in (picture, result))
-            self._render(pixels, next(views), next(views), plan_for(pixels, backend), backend)
+            self._render(next(views), next(views), *plan_for(pixels, backend), backend)
         return results.reshape(image.shape).to(image.device, image.dtype)
 
-    def _render(self, pixels: Pixels, source: Any, result: Any, plan: Plan, backend: Backend) -> None:
-        """`source` is `pixels` in a form that the back end takes."""
-        plan = for_pixels(plan, pixels, backend, self.fast)
+    def _render(self, source: Any, result: Any, plan: Plan, prepared: Prepared, backend: Backend) -> None:
+        """`source` is the prepared picture in a form that the back end takes."""
+        plan = for_pixels(plan, prepared, backend, self.fast)
         if not plan.changes_pixels or self.strength == 0:
             result[:] = source
-        elif is_blank(render(source, result, plan, backend, self.strength, plan.framing.window(pixels))):
+        elif is_blank(render(source, result, plan, backend, self.strength, prepared.window)):
             for model in {stage.model.folder: stage.model for stage in plan.stages}.values():
-                check_model(model, backend, pixels.dtype.type)
+                check_model(model, backend, prepared.pixels.dtype.type)
 
     def _backend_for(self, image: Any) -> Backend:
         stays = is_tensor(image) and self.settings.device != "cpu" and not self._make_backend

@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 import unmurk
 from unmurk.engine import passes
 from unmurk.engine.backend import Backend, OnnxBackend
-from unmurk.engine.manifest import parse_manifest
+from unmurk.engine.manifest import Variant, parse_manifest
 from unmurk.engine.models import SHIPPED_FOLDER, find_model
+from unmurk.engine.native import sums_saturate
 
 OLD = Path(__file__).parent / "format_1"
 PIXELS = dict(np.load(OLD / "pixels.npz"))
@@ -36,6 +37,10 @@ def distance(first, second):
     return np.abs(first.astype(int) - second).max()
 
 
+WIDE_WEIGHTS = pytest.mark.skipif(sums_saturate(), reason="needs a CPU whose 8-bit sums do not saturate")
+
+
+@WIDE_WEIGHTS
 @pytest.mark.parametrize("name", ["dark", "haze"])
 def test_format_1_gives_the_pixels_that_it_gave(name):
     enhancer = unmurk.Enhancer(model=OLD / name, backend=IN_BYTES)
@@ -44,9 +49,16 @@ def test_format_1_gives_the_pixels_that_it_gave(name):
     assert distance(enhancer.replace(strength=1.2)(PHOTO.astype(np.uint16) * 257), PIXELS[f"{name}_deep"]) <= 4
 
 
+@WIDE_WEIGHTS
 def test_the_two_precisions_are_both_used_and_agree():
     in_bytes, in_floats = (unmurk.Enhancer(model=OLD / "dark", backend=each)(PHOTO) for each in (IN_BYTES, IN_FLOATS))
     assert 0 < distance(in_bytes, in_floats) <= 3
+
+
+def test_a_cpu_whose_sums_saturate_takes_only_narrow_weights(monkeypatch):
+    monkeypatch.setattr("unmurk.engine.backend.sums_saturate", lambda: True)
+    assert np.array_equal(*(unmurk.Enhancer(model=OLD / "dark", backend=each)(PHOTO) for each in (IN_BYTES, IN_FLOATS)))
+    assert OnnxBackend(1).takes_int8(Variant("detail-int8", 1000, weight_bits=7))
 
 
 @pytest.mark.parametrize("name", ["rsend", "atrous"])

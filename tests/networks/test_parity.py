@@ -13,10 +13,13 @@ from skimage import data
 import unmurk
 from unmurk.engine.backend import OnnxBackend
 from unmurk.engine.graphs import onnx_graph
+from unmurk.engine.maps import BEND, UNCHANGED
 from unmurk.engine.models import SHIPPED, find_model
+from unmurk.engine.passes import Placement, apply_curve
 from unmurk.engine.thumbnail import thumbnail
 from unmurk.networks import tone
 from unmurk.networks.backend import TorchBackend
+from unmurk.networks.curve import apply_maps
 from unmurk.networks.export import whole_graph
 from unmurk.networks.folder import load_network
 from unmurk.networks.parts import parts_of
@@ -47,6 +50,28 @@ def case(request, dark_photo, hazy_photo):
 def test_thumbnails_are_made_as_in_training(height, width):
     pixels = np.random.default_rng(0).random((height, width, 3), np.float32)
     assert np.abs(thumbnail(pixels) - as_array(tone.thumbnail(as_tensor(pixels)))).max() < 2e-4
+
+
+@given(st.integers(1, 70), st.integers(1, 450), st.sampled_from([2, 5, 64]), st.booleans(), st.sampled_from([0.1, 1]))
+def test_the_curve_matches_torch_on_each_of_its_paths(height, width, side, is_plain, white):
+    random = np.random.default_rng(0)
+    pixels = white * random.random((height, width, 3), np.float32)
+    maps = UNCHANGED + 0.5 * random.random((side, side, 14), np.float32)
+    if is_plain:  # The upper rows of maps then take the shorter path.
+        maps[: side // 2 + 1, :, :6], maps[..., BEND] = maps[0, 0, :6], 1
+    result = np.empty_like(pixels)
+    apply_curve(pixels, maps, Placement(0, 0, height, width), result, 1)
+    assert np.abs(result - as_array(apply_maps(as_tensor(pixels), as_tensor(maps))).clip(0, 1)).max() < 1e-4
+
+
+def test_sixteen_bits_keep_their_depth_through_the_8_bit_denoiser(dark_photo):
+    noisy = (dark_photo[:200, :300] / 255 + np.random.default_rng(0).normal(0, 0.01, (200, 300, 3))).clip(0, 1)
+    deep = (65535 * noisy).round().astype(np.uint16)
+    result, exact = unmurk.enhance(deep, "dark"), unmurk.enhance(deep / 65535, "dark")
+    assert len(np.unique(result)) > 10_000
+    error = 255 * (result / 65535 - exact)
+    assert np.sqrt((error**2).mean()) < 1.6
+    assert abs(error.mean()) < 0.5
 
 
 def test_the_engine_matches_torch(case):

@@ -1,6 +1,7 @@
 """Step 3: decide the amounts. Each grows from nothing with the fault, so like pictures get like plans."""
 
 import logging
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -43,7 +44,7 @@ class Analysis:
 def analyse(prepared: Prepared, settings: Settings) -> Analysis:
     haze = haziness(prepared.thumbnail)
     # Some of a hazy picture's light is its veil, which will go.
-    veil = haze and haze * min(float(prepared.thumbnail[2::4, 2::4].mean(2).min()), 0.12)
+    veil = haze and haze * min(float(_colours(prepared.thumbnail[2::4, 2::4]).mean(0).min()), 0.12)
     dark = darkness(prepared.thumbnail - np.float32(veil) if veil else prepared.thumbnail)
     if (dark or haze) and not prepared.is_photo:
         log.debug("leaving alone what is not a photograph")
@@ -63,17 +64,16 @@ def decide(prepared: Prepared, settings: Settings, task: str) -> Amounts:
 
 def darkness(thumb: Pixels) -> float:
     """From 0 to 1, by a mean that leans towards the shadows, or by deep shadows beside much that is bright."""
-    red, green, blue = np.moveaxis(thumb[2::4, 2::4], 2, 0)
+    red, green, blue = _colours(thumb[2::4, 2::4])
     level = (np.maximum(np.maximum(red, green), blue) + (red + green + blue) / 3) / 2
     # Pure black holds nothing to bring out, so a moon or a portrait on black is judged mostly by what is lit.
     weight = np.clip(level / (0.02 * level.max() + 1e-6), 0.02, 1)
-    key = np.exp(np.average(np.log(np.maximum(level, 0) + 0.02), weights=weight)) - 0.02
-    shadows, highlights = (
-        np.average(share.clip(0, 1), weights=weight) for share in (2 - level / 0.09, 2.5 * level - 0.75)
-    )
+    weight, level = weight / weight.sum(), np.maximum(level, 0)
+    key = math.exp(np.log(level + 0.02) @ weight) - 0.02
+    shadows, highlights = (share.clip(0, 1) @ weight for share in (2 - level / 0.09, 2.5 * level - 0.75))
     backlit = _ramp(shadows, BACKLIT_SHADOWS) * _ramp(highlights, BACKLIT_HIGHLIGHTS)
     # A bright thing on an even, dark ground, such as the moon, is exposed as it should be.
-    ordered = np.sort(np.maximum(level, 0) + 0.012, axis=None)
+    ordered = np.sort(level + 0.012)
     is_even = _ramp(ordered[len(ordered) * 93 // 100] / ordered[len(ordered) // 10], EVEN_GROUND)
     is_lit = _ramp(ordered[-4], (0.35, 0.55))
     # The usual lift itself grows with the darkness, so the amount rises fast at first, and then slowly.
@@ -84,19 +84,21 @@ def darkness(thumb: Pixels) -> float:
 def haziness(thumb: Pixels) -> float:
     """From 0 to 1, by the classifier. It is slow to see a thin, even veil, so the lack of any black raises its odds."""
     chance = onnx_graph(CLASSIFIER, 1)(thumb).item()
-    colours = np.ascontiguousarray(thumb[1::3, 1::3].reshape(-1, 3).T)
+    colours = _colours(thumb[1::3, 1::3])
     darkest = np.partition(colours, len(colours[0]) // 300)[:, len(colours[0]) // 300]
     red, green, blue = colours.mean(1) + 1e-3
     # Water takes the red away, and veils the other colours.
     black = max(darkest.min(), darkest[1:].max() * _ramp(red / min(green, blue), RED_UNDER_WATER))
     # An empty sky has no black either, so the picture must have things to see, and be bright enough to tell.
-    has_detail = _ramp(np.mean(np.abs(np.diff(colours[1])) > 0.03), DETAIL)
+    has_detail = _ramp(np.count_nonzero(np.abs(np.diff(colours[1])) > 0.03) / (len(colours[1]) - 1), DETAIL)
     odds = MOST_VEIL_ODDS ** (_ramp(black / max(colours.max(), 0.6), RAISED_BLACK) * has_detail)
     return _ramp(chance * odds / (chance * odds + 1 - chance), HAZE_CHANCE)
 
 
 def range_gain(prepared: Prepared) -> float:
     """The gain that makes a deep picture fill its range, if it uses only a sliver of it, as 12 bits stored in 16 do."""
+    if prepared.pixels.dtype == np.uint8:
+        return 1
     top = max(float(prepared.thumbnail.max()), 1e-4)
     if not (share := _ramp(np.log(top), np.log(SLIVER))):
         return 1
@@ -108,7 +110,7 @@ def range_gain(prepared: Prepared) -> float:
 
 def cast_gain(thumb: Pixels) -> Pixels:
     """The gain for each colour that turns the picture grey on average, and keeps its brightness."""
-    light = np.sqrt(thumb[2::4, 2::4].reshape(-1, 3).clip(0)).mean(0) ** 2 + 0.02  # The roots keep a lamp from ruling.
+    light = np.sqrt(_colours(thumb[2::4, 2::4]).clip(0)).mean(1) ** 2 + 0.02  # The roots keep a lamp from ruling.
     gain: Pixels = np.minimum((light.mean() + light.max()) / 2 / light, MOST_CAST_GAIN)
     return gain
 
@@ -125,6 +127,11 @@ def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float,
     denoise = min(1.0, max(noise, shadows, DENOISE_IN_HAZE * dehaze, given["exposure"]))
     chosen = {"shadows": shadows, "dehaze": dehaze, "denoise": round(denoise, 2), "white_balance": round(cast, 2)}
     return Amounts(**chosen | given)
+
+
+def _colours(pixels: Pixels) -> Pixels:
+    """3 x N. NumPy is several times as fast along these rows as along a picture's three channels."""
+    return pixels.transpose(2, 0, 1).copy().reshape(3, -1)
 
 
 def _ramp(value: float, ends: tuple[float, float] | Pixels) -> float:

@@ -17,8 +17,9 @@ from numpy.typing import DTypeLike
 from unmurk.engine import passes
 from unmurk.engine.graphs import CPU, Graph, onnx_graph
 from unmurk.engine.kernels import BLOCK_OUTPUTS, NOISE_MAPS
+from unmurk.engine.manifest import SAFE_WEIGHT_BITS, Variant
 from unmurk.engine.models import ModelRecord
-from unmurk.engine.native import supports_int8
+from unmurk.engine.native import sums_saturate
 from unmurk.engine.passes import Placement
 from unmurk.engine.pixels import (
     Pixels,
@@ -36,8 +37,7 @@ from unmurk.errors import UnmurkError
 
 Tile = Any  # RGB, height x width x 3, in the back end's own kind of array.
 
-# Split among more threads, a measuring graph's logarithms round differently, and so would some pixels.
-_MEASURING_THREADS = {"curve": 4, "denoise": 1}
+_DTYPES = {"float32": np.float32, "int8": np.uint8}
 _LARGEST_OUTPUT = 1e6  # Far beyond any sound graph, and small enough that no product in the pixel loops overflows.
 
 
@@ -50,7 +50,6 @@ class Backend(ABC):
 
     device = "cpu"
     takes_tensors = False  # Whether `read` and `writing` take torch tensors as well as NumPy arrays.
-    int8 = False  # Whether 8-bit pictures go through 8-bit graphs, where a model has them.
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -58,6 +57,10 @@ class Backend(ABC):
     @abstractmethod
     def graph(self, model: ModelRecord, name: str) -> Graph:
         """One of the model's graphs. It is asked for on every use, so keep what is slow to load."""
+
+    def takes_int8(self, variant: Variant) -> bool:
+        """Whether to run this 8-bit graph in place of the float32 one."""
+        return False
 
     def run(self, model: ModelRecord, name: str, *inputs: Pixels, shape: tuple[int, ...] | None = None) -> Pixels:
         """A graph's output, checked, since a model folder may come from anywhere. It has the dtype of the input."""
@@ -97,20 +100,19 @@ class Backend(ABC):
         passes.apply_curve(source[keep], stage.measured, placement.inner(keep), target, self.threads)
 
     def detail(self, stage: Stage, toned: Tile, source: Tile, keep: Window, target: Tile) -> None:
-        """`toned` is what the curve made of `source`. Its dtype chooses the precision."""
-        self._correct(
-            stage, passes.pack_blocks([toned, source], stage.spec.multiple, self.threads), toned, keep, target
-        )
+        """`toned` is what the curve made of `source`."""
+        blocks = passes.pack_blocks([toned, source], stage.spec.multiple, self.threads, dtype=_DTYPES[stage.precision])
+        self._correct(stage, blocks, toned, keep, target)
 
     def denoise(self, stage: Stage, toned: Tile, placement: Placement, keep: Window, target: Tile) -> None:
-        """The stage holds a noise map, from `engine.noise`. The dtype of `toned` chooses the precision."""
-        blocks = passes.pack_blocks([toned], stage.spec.multiple, self.threads, NOISE_MAPS)
+        """The stage holds a noise map, from `engine.noise`."""
+        blocks = passes.pack_blocks([toned], stage.spec.multiple, self.threads, NOISE_MAPS, _DTYPES[stage.precision])
         passes.pack_noise(stage.measured, placement, toned.shape, blocks, self.threads)
         self._correct(stage, blocks, toned, keep, target)
 
     def network(self, stage: Stage, source: Tile, keep: Window, target: Tile) -> None:
         image, held = padded(self.to_numpy(source), stage.spec.multiple), [stage.measured] * bool(stage.spec.measure)
-        restored = self.run(stage.model, stage.spec.precisions["float32"].graph, image, *held, shape=image.shape)
+        restored = self.run(stage.model, stage.graph, image, *held, shape=image.shape)
         passes.apply_strength(source[keep], plain_rows(restored)[keep], stage.amount, target, self.threads)
 
     def apply_table(self, source: Tile, table: Pixels, target: Tile) -> None:
@@ -121,9 +123,8 @@ class Backend(ABC):
         passes.apply_strength(source, restored, strength, target, self.threads)
 
     def _correct(self, stage: Stage, blocks: Pixels, toned: Tile, keep: Window, target: Tile) -> None:
-        name = stage.spec.precisions["int8" if toned.dtype == np.uint8 else "float32"].graph
-        change = self.run(stage.model, name, blocks, shape=(len(blocks) - 1, blocks.shape[1] - 1, BLOCK_OUTPUTS))
-        step, zero = self._scale(stage.model, name) if change.dtype == np.uint8 else (1.0, 0.0)
+        change = self.run(stage.model, stage.graph, blocks, shape=(len(blocks) - 1, blocks.shape[1] - 1, BLOCK_OUTPUTS))
+        step, zero = self._scale(stage.model, stage.graph) if change.dtype == np.uint8 else (1.0, 0.0)
         passes.add_blocks(toned, change, stage.amount * step, zero, keep, target, self.threads)
 
     def _scale(self, model: ModelRecord, name: str) -> tuple[float, float]:
@@ -142,21 +143,24 @@ class OnnxBackend(Backend):
 
     Args:
         providers: its execution providers, best first. One that is not installed is an error.
-        int8: whether to use 8-bit graphs. By default, where this CPU runs them faster than float32.
+        int8: whether to use 8-bit graphs. They run only where this CPU's sums for them are exact.
     """
 
-    def __init__(self, threads: int, providers: Sequence[str] = CPU, int8: bool | None = None) -> None:
+    def __init__(self, threads: int, providers: Sequence[str] = CPU, int8: bool = True) -> None:
         super().__init__(threads)
         self.providers = tuple(providers)
         if missing := [name for name in self.providers if name not in onnxruntime.get_available_providers()]:
             raise UnmurkError(f"{missing[0]} is not available", "install a build of ONNX Runtime that has it")
         self.device = self.providers[0].removesuffix("ExecutionProvider").lower()
-        self.int8 = self.providers == CPU and supports_int8() if int8 is None else int8
+        self._int8 = int8 and self.providers == CPU
+
+    def takes_int8(self, variant: Variant) -> bool:
+        return self._int8 and (variant.weight_bits <= SAFE_WEIGHT_BITS or not sums_saturate())
 
     def graph(self, model: ModelRecord, name: str) -> Graph:
-        kind = next((stage.kind for stage in model.stages if stage.measure == name), "")
-        threads = min(self.threads, _MEASURING_THREADS.get(kind, self.threads))
-        return onnx_graph(model.graph_file(name), threads, self.providers)
+        # The small graphs gain nothing from threads, among which their logarithms would round differently.
+        is_small = any(stage.measure == name and stage.kind != "network" for stage in model.stages)
+        return onnx_graph(model.graph_file(name), 1 if is_small else self.threads, self.providers)
 
 
 def padded(rgb: Pixels, multiple: int) -> Pixels:

@@ -5,10 +5,13 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 SAMPLES_PER_THREAD = 300_000
+
+Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -58,11 +61,15 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def for_bands(work: Callable[[int, int], None], rows: int, samples: int, threads: int) -> None:
     """Call `work(first, last)` on bands that cover `rows`. Few `samples` in all are not worth waking a thread."""
     count = max(1, min(threads, rows, samples // SAMPLES_PER_THREAD))
-    others = [
-        _pool(os.getpid()).submit(work, rows * band // count, rows * (band + 1) // count) for band in range(1, count)
-    ]
+    first, *others = (partial(work, rows * band // count, rows * (band + 1) // count) for band in range(count))
+    side_by_side(first, *others)
+
+
+def side_by_side(own: Callable[[], Result], *others: Callable[[], object]) -> Result:
+    """Call `own` while other threads call the `others`, and wait for all. Those must not share out work themselves."""
+    started = [_pool(os.getpid()).submit(other) for other in others]
     try:
-        work(0, rows // count)
+        return own()
     finally:
-        for other in others:
+        for other in started:
             other.result()

@@ -39,8 +39,6 @@ class OnnxGraph:
         options.enable_mem_pattern = False  # It would keep a buffer for every size of tile.
         # Idle threads would otherwise spin on the cores that the pixel loops and the codecs need next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # On x86 without VNNI, use the slower 8-bit sums that do not saturate. Other CPUs ignore this.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             # From bytes, a graph has no folder in which to look for other files.
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers, enable_fallback=False)
@@ -69,10 +67,12 @@ class OnnxGraph:
 
 def onnx_graph(path: Path, threads: int, providers: tuple[str, ...] = CPU) -> OnnxGraph:
     """The graph in this file, loaded once for each process and again when the file changes."""
-    if not path.is_file():
-        raise UnmurkError(f"{path} is missing", "the model folder is incomplete")
+    try:
+        changed = path.stat().st_mtime_ns
+    except OSError:
+        raise UnmurkError(f"{path} is missing", "the model folder is incomplete") from None
     with _opening:
-        return _cached(path, threads, providers, path.stat().st_mtime_ns)
+        return _cached(path, threads, providers, changed)
 
 
 @lru_cache(32)

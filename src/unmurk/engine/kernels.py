@@ -15,10 +15,14 @@ Single = Any  # a float32; a Python float would turn the arithmetic to double pr
 
 ZERO: Single = np.float32(0)
 ONE: Single = np.float32(1)
-COLUMNS_AT_ONCE = 256  # so that their coefficients stay in the first-level cache
+LANES = 16  # the floats in the widest vector register
+COLUMNS_AT_ONCE = 192  # so that their coefficients stay in the first-level cache
 MAPS = 14
-ROW_OF_MAPS = MAPS * COLUMNS_AT_ONCE
-CURVE_SCRATCH = 2 * ROW_OF_MAPS + 3 * COLUMNS_AT_ONCE
+LEVEL_MAPS = 9  # The first ones, which treat each colour by itself.
+# The curve's scratch is made of lines, each with room for a last vector that runs past the columns.
+LINE = COLUMNS_AT_ONCE + LANES
+STEPS = MAPS * LINE  # The maps come first, and then how much each one changes down to the next row of maps.
+SHARES, REDS, GREENS, BLUES, CURVE_SCRATCH = (2 * STEPS + line * LINE for line in range(5))
 HALF: Single = np.float32(0.5)
 THIRD: Single = np.float32(1 / 3)
 KNEE: Single = np.float32(0.8)  # where the shoulder starts
@@ -41,110 +45,170 @@ def between(start: float, end: float, share: float) -> float:
 
 @native
 def resample(
-    first: int, last: int, row: Flat,
+    first: int, last: int, row: Flat, sums: Flat,
     source: Flat, stride: int, width: int, channels: int, scale: float,
     row_starts: Flat, row_weights: Flat, row_taps: int,
     column_starts: Flat, column_weights: Flat, column_taps: int,
     target: Flat, side: int,
 ) -> None:  # fmt: skip
-    """Filter down the rows, then along them, into RGB. A grey source fills all three colours."""
-    to_next_colour = 1 if channels >= 3 else 0
+    """Filter down the rows, then along them, into RGB. A grey source fills all three colours.
+
+    Along a row, four samples fill one register whatever the channels, so `row` and `sums` have three to spare.
+    """
+    samples = width * channels
     for y in range(first, last):
-        for x in range(width * channels):
+        for x in range(samples + 3):
             row[x] = ZERO
-        for tap in range(row_taps):
-            weight, start = row_weights[y * row_taps + tap] * scale, (row_starts[y] + tap) * stride
-            for x in range(width * channels):
+        for tap in range(0, row_taps - 3, 4):
+            at, start = y * row_taps + tap, (row_starts[y] + tap) * stride
+            a, b, c, d = row_weights[at], row_weights[at + 1], row_weights[at + 2], row_weights[at + 3]
+            for x in range(samples):
+                total = row[x] + a * np.float32(source[start + x]) + b * np.float32(source[start + stride + x])
+                total += c * np.float32(source[start + 2 * stride + x])
+                row[x] = total + d * np.float32(source[start + 3 * stride + x])
+        for tap in range(row_taps // 4 * 4, row_taps):
+            weight, start = row_weights[y * row_taps + tap], (row_starts[y] + tap) * stride
+            for x in range(samples):
                 row[x] += weight * np.float32(source[start + x])
         for x in range(side):
-            red = green = blue = ZERO
+            a = b = c = d = ZERO
             for tap in range(column_taps):
                 weight, at = column_weights[x * column_taps + tap], (column_starts[x] + tap) * channels
-                red += weight * row[at]
-                green += weight * row[at + to_next_colour]
-                blue += weight * row[at + 2 * to_next_colour]
-            at = (y * side + x) * 3
-            target[at], target[at + 1], target[at + 2] = red, green, blue
+                a += weight * row[at]
+                b += weight * row[at + 1]
+                c += weight * row[at + 2]
+                d += weight * row[at + 3]
+            sums[3 * x], sums[3 * x + 1], sums[3 * x + 2], sums[3 * x + 3] = a, b, c, d
+        for x in range(side if channels < 3 else 0):
+            sums[3 * x + 1] = sums[3 * x + 2] = sums[3 * x]
+        for x in range(3 * side):
+            target[3 * y * side + x] = scale * sums[x]
 
 
-def map_at(stretched: Flat, index: int, x: int, share: float) -> float:
-    """One map's value in column `x`, `share` of the way from the even row of maps to the odd one."""
-    at = index * COLUMNS_AT_ONCE + x
-    return between(stretched[at], stretched[at + ROW_OF_MAPS], share)
+def run_end(cells: Flat, start: int, limit: int) -> int:
+    """Where the pixels that share a map cell with the one at `start` end."""
+    stop = start + 1
+    while stop < limit and cells[stop] == cells[start]:
+        stop += 1
+    return stop
 
 
-def bent(value: Single, slope: float, offset: float, bend: float) -> float:
-    level = slope * value + offset
-    return bend * level / (ONE + (bend - ONE) * clamp(level, ZERO, ONE))
+def has_plain_levels(maps: Flat, start: int, cells: int) -> bool:
+    """Whether these cells have one slope and one offset for each colour, and no bend, as the lift of `dark` has."""
+    for cell in range(start, start + cells * MAPS, MAPS):
+        for index in range(LEVEL_MAPS):
+            if maps[cell + index] != (maps[start + index] if index < 6 else ONE):
+                return False
+    return True
 
 
-def lift_gain(base: Single, lift: float) -> float:
-    level = clamp(base, ZERO, ONE)
-    return lift / np.sqrt(ONE + (lift * lift - ONE) * level * between(level, ONE, FALL))
+def stretch(lines: Flat, x: int, maps: Flat, above: int, below: int, index: int) -> None:
+    """Set column `x` of one map's lines, from the cells at `above` and `below` and those to their right."""
+    share = lines[SHARES + x]
+    value = between(maps[above + index], maps[above + index + MAPS], share)
+    lines[index * LINE + x] = value
+    lines[STEPS + index * LINE + x] = between(maps[below + index], maps[below + index + MAPS], share) - value
 
 
-def rolled_off(top: Single, source_top: Single) -> float:
-    """The share that the shoulder takes from a pixel whose largest colour is `top`."""
-    knee = clamp(source_top, KNEE, LAST_KNEE)
+def map_at(lines: Flat, index: int, x: int, down: float) -> float:
+    """One map's value in column `x`, `down` of the way to the next row of maps."""
+    return lines[index * LINE + x] + down * lines[STEPS + index * LINE + x]  # type: ignore[no-any-return]
+
+
+def pixel_at(source: Flat, at: int, scale: float) -> tuple[Single, Single, Single]:
+    return np.float32(source[at]) * scale, np.float32(source[at + 1]) * scale, np.float32(source[at + 2]) * scale
+
+
+def bent(value: Single, lines: Flat, colour: int, x: int, down: float) -> float:
+    level = map_at(lines, colour, x, down) * value + map_at(lines, 3 + colour, x, down)
+    bend = map_at(lines, 6 + colour, x, down)
+    return bend * level / (ONE + (bend - ONE) * clamp(level, ZERO, ONE))  # type: ignore[no-any-return]
+
+
+def lift(red: Single, green: Single, blue: Single, lines: Flat, x: int, down: float) -> float:
+    """Store a pixel with its gain and its saturation, and return its largest colour."""
+    grey, top = (red + green + blue) * THIRD, max(red, max(green, blue))
+    level = clamp(map_at(lines, 10, x, down) * (grey + top) * HALF + map_at(lines, 11, x, down), ZERO, ONE)
+    most, saturation = map_at(lines, 12, x, down), map_at(lines, 9, x, down)
+    gain = most / np.sqrt(ONE + (most * most - ONE) * level * between(level, ONE, FALL))
+    red, green, blue = between(grey, red, saturation), between(grey, green, saturation), between(grey, blue, saturation)
+    lines[REDS + x], lines[GREENS + x], lines[BLUES + x] = gain * red, gain * green, gain * blue
+    return gain * max(red, max(green, blue))  # type: ignore[no-any-return]
+
+
+def keep_highlight(red: Single, green: Single, blue: Single, lines: Flat, x: int, down: float) -> None:
+    """Apply the shoulder to a stored pixel, whose source had these colours. It is idle below `KNEE` and `PALE`."""
+    shoulder, knee = map_at(lines, 13, x, down), clamp(max(red, max(green, blue)), KNEE, LAST_KNEE)
+    whiteness = shoulder * clamp((min(red, min(green, blue)) - PALE) * TO_WHITE, ZERO, ONE)
+    brighter = (lines[REDS + x] + lines[GREENS + x] + lines[BLUES + x] - (red + green + blue)) * THIRD
+    red = between(lines[REDS + x], red + brighter, whiteness)
+    green = between(lines[GREENS + x], green + brighter, whiteness)
+    blue = between(lines[BLUES + x], blue + brighter, whiteness)
+    top = max(red, max(green, blue))
     over = max(top - knee, ZERO)
-    return over * over / ((over + ONE - knee) * max(top, KNEE))
+    gain = ONE - shoulder * over * over / ((over + ONE - knee) * max(top, KNEE))
+    lines[REDS + x], lines[GREENS + x], lines[BLUES + x] = gain * red, gain * green, gain * blue
 
 
 @native
 def apply_curve(
-    first: int, last: int, stretched: Flat,
+    first: int, last: int, lines: Flat,
     source: Flat, source_stride: int, width: int, source_scale: float,
     maps: Flat, side: int, row_cells: Flat, row_shares: Flat, column_cells: Flat, column_shares: Flat,
     target: Flat, target_stride: int, scale: float, bias: float,
 ) -> None:  # fmt: skip
     """Stretch the maps (side x side x 14) over RGB rows, and apply the curve that `engine.maps` describes.
 
-    `stretched` holds an even and an odd row of the maps, each map stretched sideways on its own, and then the three
-    colours of the picture row that lies between them. With all of these apart, each loop fills the vector registers.
+    It takes the rows between two rows of maps, a few columns at a time. `lines` holds each map stretched sideways over
+    those, and the three colours of one row. With all of these apart, each loop fills the vector registers.
     """
-    reds, greens, blues = 2 * ROW_OF_MAPS, 2 * ROW_OF_MAPS + COLUMNS_AT_ONCE, 2 * ROW_OF_MAPS + 2 * COLUMNS_AT_ONCE
-    for left in range(0, width, COLUMNS_AT_ONCE):
-        columns = min(COLUMNS_AT_ONCE, width - left)
-        newest = -1
-        for y in range(first, last):
-            cell = row_cells[y]
-            for map_row in range(max(cell, newest + 1), cell + 2):
-                row = map_row % 2 * ROW_OF_MAPS
+    top = first
+    while top < last:
+        bottom, cell_row = run_end(row_cells, top, last), row_cells[top] * side * MAPS
+        is_plain = has_plain_levels(maps, cell_row, 2 * side)
+        slopes = maps[cell_row], maps[cell_row + 1], maps[cell_row + 2]
+        offsets = maps[cell_row + 3], maps[cell_row + 4], maps[cell_row + 5]
+        for left in range(0, width, COLUMNS_AT_ONCE):
+            columns = min(COLUMNS_AT_ONCE, width - left)
+            for x in range(columns):
+                lines[SHARES + x] = column_shares[left + x]
+            start = 0
+            while start < columns:
+                stop = run_end(column_cells, left + start, left + columns) - left
+                above = cell_row + column_cells[left + start] * MAPS
+                # Whole vectors: what one cell writes past its end, the next writes again.
+                below, end = above + side * MAPS, start + (stop - start + LANES - 1 & -LANES)
+                for x in range(start, start if is_plain else end):
+                    for index in range(LEVEL_MAPS):
+                        stretch(lines, x, maps, above, below, index)
+                for x in range(start, end):
+                    for index in range(LEVEL_MAPS, MAPS):
+                        stretch(lines, x, maps, above, below, index)
+                start = stop
+            for y in range(top, bottom):
+                down, start, out = row_shares[y], y * source_stride + 3 * left, y * target_stride + 3 * left
+                has_highlight = False
+                if is_plain:
+                    for x in range(columns):
+                        r, g, b = pixel_at(source, start + 3 * x, source_scale)
+                        has_highlight |= min(r, min(g, b)) > PALE
+                        r, g, b = slopes[0] * r + offsets[0], slopes[1] * g + offsets[1], slopes[2] * b + offsets[2]
+                        has_highlight |= lift(r, g, b, lines, x, down) > KNEE
+                else:
+                    for x in range(columns):
+                        r, g, b = pixel_at(source, start + 3 * x, source_scale)
+                        has_highlight |= min(r, min(g, b)) > PALE
+                        r, g, b = bent(r, lines, 0, x, down), bent(g, lines, 1, x, down), bent(b, lines, 2, x, down)
+                        has_highlight |= lift(r, g, b, lines, x, down) > KNEE
+                if has_highlight:
+                    for x in range(columns):
+                        r, g, b = pixel_at(source, start + 3 * x, source_scale)
+                        keep_highlight(r, g, b, lines, x, down)
                 for x in range(columns):
-                    at, share = (map_row * side + column_cells[left + x]) * MAPS, column_shares[left + x]
-                    for index in range(MAPS):
-                        value = between(maps[at + index], maps[at + index + MAPS], share)
-                        stretched[row + index * COLUMNS_AT_ONCE + x] = value
-            newest = cell + 1
-            odd = ONE - row_shares[y] if cell % 2 else row_shares[y]
-            start, out = y * source_stride + 3 * left, y * target_stride + 3 * left
-            for x in range(columns):
-                stretched[reds + x] = np.float32(source[start + 3 * x]) * source_scale
-                stretched[greens + x] = np.float32(source[start + 3 * x + 1]) * source_scale
-                stretched[blues + x] = np.float32(source[start + 3 * x + 2]) * source_scale
-            for x in range(columns):
-                s, red, green, blue = stretched, stretched[reds + x], stretched[greens + x], stretched[blues + x]
-                source_top, source_grey = max(red, max(green, blue)), (red + green + blue) * THIRD
-                shoulder = map_at(s, 13, x, odd)
-                whiteness = shoulder * clamp((min(red, min(green, blue)) - PALE) * TO_WHITE, ZERO, ONE)
-                red = bent(red, map_at(s, 0, x, odd), map_at(s, 3, x, odd), map_at(s, 6, x, odd))
-                green = bent(green, map_at(s, 1, x, odd), map_at(s, 4, x, odd), map_at(s, 7, x, odd))
-                blue = bent(blue, map_at(s, 2, x, odd), map_at(s, 5, x, odd), map_at(s, 8, x, odd))
-                grey, top, saturation = (red + green + blue) * THIRD, max(red, max(green, blue)), map_at(s, 9, x, odd)
-                base = map_at(s, 10, x, odd) * (grey + top) * HALF + map_at(s, 11, x, odd)
-                gain = lift_gain(base, map_at(s, 12, x, odd))
-                brighter = gain * grey - source_grey
-                red = between(gain * between(grey, red, saturation), s[reds + x] + brighter, whiteness)
-                green = between(gain * between(grey, green, saturation), s[greens + x] + brighter, whiteness)
-                blue = between(gain * between(grey, blue, saturation), s[blues + x] + brighter, whiteness)
-                gain = ONE - shoulder * rolled_off(max(red, max(green, blue)), source_top)
-                stretched[reds + x] = clamp(gain * red, ZERO, ONE) * scale + bias
-                stretched[greens + x] = clamp(gain * green, ZERO, ONE) * scale + bias
-                stretched[blues + x] = clamp(gain * blue, ZERO, ONE) * scale + bias
-            for x in range(columns):
-                target[out + 3 * x] = stretched[reds + x]
-                target[out + 3 * x + 1] = stretched[greens + x]
-                target[out + 3 * x + 2] = stretched[blues + x]
+                    target[out + 3 * x] = clamp(lines[REDS + x], ZERO, ONE) * scale + bias
+                    target[out + 3 * x + 1] = clamp(lines[GREENS + x], ZERO, ONE) * scale + bias
+                    target[out + 3 * x + 2] = clamp(lines[BLUES + x], ZERO, ONE) * scale + bias
+        top = bottom
 
 
 @native

@@ -1,6 +1,7 @@
 """Step 2: what each stage of each model needs to know about the whole picture. The cost does not grow with its size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from unmurk.engine import maps as curve
 from unmurk.engine.amounts import Amounts
-from unmurk.engine.analysis import cast_gain, range_gain
+from unmurk.engine.analysis import DARK_KEY, cast_gain, range_gain
 from unmurk.engine.backend import Backend, padded
 from unmurk.engine.constants import DENOISE_IN_HAZE, GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
 from unmurk.engine.framing import Framing
@@ -22,6 +23,7 @@ from unmurk.engine.pixels import Pixels
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
 from unmurk.engine.render import is_blank, render
+from unmurk.errors import UnmurkError
 
 _NOTHING = np.empty(0, np.float32)
 _DISPLAY_GAMMA = 2.2
@@ -37,30 +39,28 @@ def measure(
     """The stages for these amounts, in order. Each measures the picture as those before it will leave it.
 
     Args:
-        models: by correction, in place of the shipped ones. Without one for "noise", the last one's denoiser runs.
+        models: by correction, in place of the shipped ones.
         given: stages that come first, and are the same whichever way the picture is turned.
     """
     stages = list(given)
     if amounts.white_balance:
         stages.append(_gain_stage(cast_gain(prepared.thumbnail) ** amounts.white_balance))
-    last = find_model("noise")
     # Haze goes first, as lifting the shadows would turn a dim veil into a bright one.
     for correction, amount in ("haze", amounts.dehaze), ("dark", amounts.shadows):
         if not amount:
             continue
-        last = models.get(correction) or find_model(correction)
-        for spec in last.stages:
+        model = models.get(correction) or find_model(correction)
+        for spec in model.stages:
             if spec.kind == "detail" and amounts.denoise and "noise" not in models:
-                stages.append(Stage(last, spec, _NOTHING, min(amounts.denoise / DENOISE_IN_HAZE, 1)))
+                stages.append(Stage(model, spec, _NOTHING, min(amounts.denoise / DENOISE_IN_HAZE, 1)))
             elif spec.kind == "curve":
-                stages.append(Stage(last, spec, curve.scaled(_maps(prepared, stages, last, spec, backend), amount)))
+                stages.append(Stage(model, spec, curve.scaled(_maps(prepared, stages, model, spec, backend), amount)))
             elif spec.kind == "network":
-                stages.append(Stage(last, spec, _gates(prepared, stages, last, spec, backend), min(amount, 1)))
+                stages.append(Stage(model, spec, _gates(prepared, stages, model, spec, backend), min(amount, 1)))
     if amounts.exposure:
         stages.append(_gain_stage(2 ** (amounts.exposure / _DISPLAY_GAMMA)))
-    denoiser = models.get("noise", last)
-    if amounts.denoise and (spec := denoiser.stages[-1]).kind == "denoise":
-        stages.append(Stage(denoiser, spec, _gain_and_level(prepared, stages, backend), amounts.denoise))
+    if denoiser := denoiser_for(amounts, models):
+        stages.append(Stage(denoiser, denoiser.stages[-1], _gain_and_level(prepared, stages, backend), amounts.denoise))
     orientation = prepared.framing.orientation
     return tuple(
         replace(stage, measured=np.ascontiguousarray(as_stored(stage.measured, orientation)))
@@ -70,11 +70,30 @@ def measure(
     )
 
 
-def for_pixels(plan: Plan, pixels: Pixels, backend: Backend, fast: bool) -> Plan:
+def denoiser_for(amounts: Amounts, models: Mapping[str, ModelRecord]) -> ModelRecord | None:
+    """The model whose denoise stage ends the plan: the one for "noise", or else that of the last correction."""
+    last = "dark" if amounts.shadows else "haze" if amounts.dehaze else "noise"
+    model = models.get("noise") or models.get(last) or find_model(last)
+    return model if amounts.denoise and model.stages[-1].kind == "denoise" else None
+
+
+def head_start(prepared: Prepared, model: ModelRecord | None, backend: Backend) -> list[Callable[[], object]]:
+    """Work for a spare core while the amounts are decided: a dark model's maps, if the picture looks dark."""
+
+    def work(model: ModelRecord) -> None:
+        with suppress(UnmurkError):  # It is raised again if the maps are needed.
+            _maps(prepared, (), model, model.stages[0], backend)
+
+    if model and model.has_tone_stage and prepared.thumbnail[8::16, 8::16].mean() < DARK_KEY[0]:
+        return [partial(work, model)]
+    return []
+
+
+def for_pixels(plan: Plan, prepared: Prepared, backend: Backend, fast: bool) -> Plan:
     """The plan as it runs on these very pixels: with their noise read, and without the stages that have no work."""
     stages = [stage for stage in plan.stages if not (fast and stage.removes_noise)]
     if stages and stages[-1].kind == "denoise":
-        stages[-1] = told(stages[-1], Prepared(pixels, plan.framing), backend)
+        stages[-1] = told(stages[-1], prepared, backend)
     return replace(plan, stages=tuple(stage for stage in stages if stage.amount))
 
 
@@ -85,8 +104,9 @@ def check_model(model: ModelRecord, backend: Backend, dtype: type) -> None:
     card += np.random.default_rng(0).uniform(-0.04, 0.04, card.shape)  # so that a denoiser runs
     card = (255 * card).astype(np.uint8) if dtype is np.uint8 else card
     amounts = Amounts(shadows=model.task == "dark", dehaze=model.task == "haze", denoise=1)
-    plan = Plan(model.task, measure(Prepared(card, Framing()), amounts, {model.task: model}, backend))
-    plan = for_pixels(plan, card, backend, fast=False)
+    prepared = Prepared(card, Framing())
+    plan = Plan(model.task, measure(prepared, amounts, {model.task: model}, backend))
+    plan = for_pixels(plan, prepared, backend, fast=False)
     if plan.changes_pixels and is_blank(render(card, np.empty_like(card), plan, backend)):
         raise model.damaged("it turns every picture black, white or flat")
 
@@ -100,13 +120,21 @@ def _gain_stage(gain: Pixels | float) -> Stage:
 def _maps(
     prepared: Prepared, earlier: Sequence[Stage], model: ModelRecord, spec: StageSpec, backend: Backend
 ) -> Pixels:
-    make_maps = partial(_run_tone_graph, backend, model, str(spec.measure))
-    # A model that has no meter was taught the noise that goes with each level, and must see the levels as they are.
-    gain = range_gain(prepared) if not earlier and model.stages[-1].kind == "denoise" else 1
-    thumb = toned(earlier, prepared.thumbnail, backend) * np.float32(gain)
-    maps = seamless(make_maps, thumb) if prepared.framing.wraps else make_maps(thumb)
-    maps[..., curve.SLOPE] *= gain
-    return maps
+    def maps_of(thumb: Pixels) -> Pixels:
+        make_maps = partial(_run_tone_graph, backend, model, str(spec.measure))
+        return seamless(make_maps, thumb) if prepared.framing.wraps else make_maps(thumb)
+
+    def first_maps() -> Pixels:
+        # A model that has no meter was taught the noise that goes with each level, and must see the levels as they are.
+        if model.stages[-1].kind != "denoise" or (gain := range_gain(prepared)) == 1:
+            return maps_of(prepared.thumbnail)
+        maps = maps_of(prepared.thumbnail * np.float32(gain))
+        maps[..., curve.SLOPE] *= gain
+        return maps
+
+    if earlier:
+        return maps_of(toned(earlier, prepared.thumbnail, backend))
+    return prepared.once((backend, model.folder, spec.measure), first_maps)
 
 
 def _run_tone_graph(backend: Backend, model: ModelRecord, graph: str, thumb: Pixels) -> Pixels:
@@ -131,7 +159,8 @@ def _gates(
 def _gain_and_level(prepared: Prepared, earlier: Sequence[Stage], backend: Backend) -> Pixels:
     """64 x 64 x 2: how much these stages amplify noise, and how bright the source is."""
     thumb, grey = prepared.thumbnail, np.full(3, 1 / 3, np.float32)
-    small = (thumb[1::4, 1::4] + thumb[2::4, 2::4]) / 2
+    first, second = (thumb[start::4].take(np.arange(start, len(thumb), 4), 1) for start in (1, 2))
+    small = (first + second) / 2
     above, below = (toned(earlier, small + shift, backend) @ grey for shift in (GAIN_STEP, 0))
     gain = np.maximum(above - below, 0) / GAIN_STEP
     return np.dstack([eased(gain, gain.mean()), small @ grey])

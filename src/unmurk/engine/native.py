@@ -17,6 +17,7 @@ from typing import Any
 import llvmlite
 import numpy as np
 from llvmlite import binding as llvm
+from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from unmurk import heartbeat
@@ -52,6 +53,12 @@ def native(loop: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
+def scratch(floats: int) -> NDArray[np.float32]:
+    """Zeros that start at a cache line: a vector that straddles two takes twice as long to load."""
+    spare = np.zeros(floats + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :]
+
+
 @cache
 def _processor() -> tuple[str, str]:
     llvm.initialize_native_target()
@@ -63,11 +70,11 @@ def _processor() -> tuple[str, str]:
 
 
 @cache
-def supports_int8() -> bool:
-    """Whether 8-bit convolutions are both fast and exact here. On x86 without VNNI, the fast ones saturate."""
+def sums_saturate() -> bool:
+    """Whether this CPU's 8-bit convolutions add pairs of products in 16 bits, as x86 does without VNNI."""
     with _compiling:  # llvmlite has a lock of its own, which a fork must not inherit held.
         is_x86, features = llvm.get_process_triple().startswith("x86"), _processor()[1].split(",")
-    return not is_x86 or "+avx512vnni" in features or "+avxvnni" in features
+    return is_x86 and "+avx512vnni" not in features and "+avxvnni" not in features
 
 
 def _target() -> llvm.TargetMachine:
@@ -110,9 +117,8 @@ def _compile(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
 
     # NumPy's rules for division raise nothing.
     options: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nnan", "nsz"}}
-    for name in loop.__code__.co_names:
-        if inspect.isfunction(helper := loop.__globals__.get(name)):
-            register_jitable(forceinline=True, **options)(helper)
+    for helper in _helpers(loop):
+        register_jitable(forceinline=True, **options)(helper)
     scalars = {int: numba.int64, float: numba.float32}
     parameters = [scalars.get(kind) or numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds]
     compiled = numba.cfunc(numba.void(*parameters), **options)(loop)
@@ -121,6 +127,12 @@ def _compile(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
     target = _target()
     _strip_runtime(module, target)
     return bytes(target.emit_object(module))
+
+
+def _helpers(function: Callable[..., Any]) -> set[Callable[..., Any]]:
+    """The plain functions that this one calls, and those that they call."""
+    called = {each for name in function.__code__.co_names if inspect.isfunction(each := function.__globals__.get(name))}
+    return called.union(*map(_helpers, called))
 
 
 def _strip_runtime(module: llvm.ModuleRef, target: llvm.TargetMachine) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from unmurk.engine.backend import Backend
 from unmurk.engine.constants import MOST_NOISE, NOISE_CELL, NOISE_CELLS
+from unmurk.engine.models import ModelRecord
 from unmurk.engine.pixels import Pixels, centres
 from unmurk.engine.plan import Stage
 from unmurk.engine.prepare import Prepared
@@ -25,26 +26,30 @@ def told(stage: Stage, prepared: Prepared, backend: Backend) -> Stage:
 
     In the plan, the stage holds the curves' gain and the source's level. `networks.meter.noise_map` is this in torch.
     """
-    reading = read_noise(stage, prepared, backend)
-    gain, level = stage.measured[..., :1], stage.measured[..., 1:]
-    noise = reading * stage.amount * gain  # (side, side, 3)
+    reading = read_noise(stage.model, prepared, backend)
+    gain, level = stage.measured[..., 0], stage.measured[..., 1]
     largest = seen_noise(stage, reading)
     share = float(np.interp(largest, VISIBLE, (0, 1))) * min(3 * stage.amount, 1)
     log.debug("noise reads %s levels, and %.1f after the curves", (255 * reading).round(2).ravel(), largest)
-    noise_map = np.sqrt(np.concatenate([noise / MOST_NOISE, level], 2).clip(0, 1))
+    noise_map = np.sqrt(np.dstack([*(band * stage.amount * gain / MOST_NOISE for band in reading), level]).clip(0, 1))
     return replace(stage, measured=noise_map, amount=share)
 
 
-def read_noise(stage: Stage, prepared: Prepared, backend: Backend) -> Pixels:
-    """The RMS of grey noise, of its coarse part, and of colour noise, by a denoise stage's meter. White is 1."""
-    assert stage.spec.measure
-    cells = prepared.sample(*map(_cell_places, prepared.shape))
-    return backend.run(stage.model, stage.spec.measure, cells, shape=(1, 1, 3)).ravel()
+def read_noise(model: ModelRecord, prepared: Prepared, backend: Backend) -> Pixels:
+    """The RMS of grey noise, of its coarse part, and of colour noise, by a model's meter. White is 1."""
+    meter = str(model.stages[-1].measure)
+
+    def read() -> Pixels:
+        return backend.run(model, meter, prepared.sample(*map(_cell_places, prepared.shape)), shape=(1, 1, 3)).ravel()
+
+    return prepared.once((backend, model.folder, meter), read)
 
 
 def seen_noise(stage: Stage, reading: Pixels) -> float:
     """The strongest band of a reading where the curves' gain is high, on the scale of `VISIBLE`."""
-    return 255 * max(stage.amount, 0.6) * float(reading.max() * np.quantile(stage.measured[::4, ::4, :1], 0.9))
+    gains = np.sort(stage.measured[::4, ::4, 0], axis=None)
+    high = np.interp(0.9 * (len(gains) - 1), np.arange(len(gains)), gains)  # np.quantile takes ten times as long
+    return 255 * max(stage.amount, 0.6) * float(reading.max() * high)
 
 
 def _cell_places(size: int) -> Pixels:

@@ -11,6 +11,7 @@ import numpy as np
 
 from unmurk.engine import kernels
 from unmurk.engine.cores import for_bands
+from unmurk.engine.native import scratch
 from unmurk.engine.pixels import Pixels, has_plain_rows, stride, white
 from unmurk.engine.tiles import Window, round_up
 
@@ -73,16 +74,17 @@ def apply_curve(source: Pixels, maps: Pixels, placement: Placement, target: Pixe
     arguments = *_reading(source), maps, side, *rows, *columns, *_writing(target, source.shape)
 
     def band(first: int, last: int) -> None:
-        kernels.apply_curve(first, last, np.empty(kernels.CURVE_SCRATCH, np.float32), *arguments)
+        kernels.apply_curve(first, last, scratch(kernels.CURVE_SCRATCH), *arguments)
 
     for_bands(band, len(source), source.size, threads)
 
 
-def pack_blocks(pictures: Sequence[Pixels], multiple: int, threads: int, spare: int = 0) -> Pixels:
+def pack_blocks(
+    pictures: Sequence[Pixels], multiple: int, threads: int, spare: int = 0, dtype: type = np.float32
+) -> Pixels:
     """A detail graph's input: pictures as 2x2 blocks, on a grid that starts one pixel outside them.
 
-    It has the dtype of the first picture, and mid-grey, where the network's zero lies, is the border. Each block ends
-    in `spare` channels for `pack_noise` to fill.
+    The border is mid-grey, where the network's zero lies. Each block ends in `spare` channels for `pack_noise` to fill.
     """
     height, width = pictures[0].shape[:2]
     for pixels in pictures:
@@ -90,7 +92,7 @@ def pack_blocks(pictures: Sequence[Pixels], multiple: int, threads: int, spare: 
     if multiple < 2 or multiple % 2 or not height * width:
         raise ValueError(f"{width}x{height} pixels cannot be padded to 2x2 blocks in multiples of {multiple}")
     rows, columns = (round_up(size, multiple) // 2 + 1 for size in (height, width))
-    blocks: Pixels = np.empty((rows, columns, kernels.BLOCK * len(pictures) + spare), pictures[0].dtype)
+    blocks: Pixels = np.empty((rows, columns, kernels.BLOCK * len(pictures) + spare), dtype)
     full, bias = _rounding(blocks)
 
     def band(first: int, last: int) -> None:
@@ -116,8 +118,8 @@ def pack_noise(noise_map: Pixels, placement: Placement, shape: tuple[int, ...], 
     span, arguments = kernels.NOISE_MAPS * blocks.shape[1], (noise_map, side, *tables, blocks, blocks.shape[1])
 
     def band(first: int, last: int) -> None:
-        scratch = np.empty(2 * span, np.float32), np.empty(span, blocks.dtype)
-        kernels.pack_noise(first, last, *scratch, *arguments, *_rounding(blocks))
+        lines = np.empty(2 * span, np.float32), np.empty(span, blocks.dtype)
+        kernels.pack_noise(first, last, *lines, *arguments, *_rounding(blocks))
 
     for_bands(band, len(blocks), blocks.size // 4, threads)
 

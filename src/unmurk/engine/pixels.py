@@ -27,7 +27,7 @@ def with_channels(pixels: Pixels) -> Pixels:
             f"a {type(pixels).__name__} is not a picture",
             "pass a NumPy array, a PIL image or a torch tensor; open a file first, as with PIL.Image.open",
         )
-    if pixels.dtype.kind != "f" and pixels.dtype.name not in ("uint8", "uint16"):
+    if pixels.dtype.kind != "f" and pixels.dtype.type not in (np.uint8, np.uint16):
         raise UsageError(
             f"pixels are {pixels.dtype}", "convert them to uint8, uint16, or float in [0, 1], as with astype('uint8')"
         )
@@ -56,12 +56,13 @@ def colour_of(pixels: Pixels) -> Pixels:
 
 def is_neutral(rgb: Pixels) -> bool:
     """Whether every pixel is a grey."""
-    return np.array_equal(rgb[..., 0], rgb[..., 1]) and np.array_equal(rgb[..., 1], rgb[..., 2])
+    # One row settles it for nearly every picture in colour.
+    return all(np.array_equal(part[..., 0], part[..., other]) for part in (rgb[len(rgb) // 2], rgb) for other in (1, 2))
 
 
 def ramp(value: Pixels | float, start: float, end: float) -> Pixels:
     """0 up to `start`, 1 from `end` on, and a straight line between them. `end` may be the lower of the two."""
-    return np.clip((value - start) / (end - start), 0, 1)
+    return np.minimum(np.maximum((value - start) / (end - start), 0), 1)
 
 
 @lru_cache(64)

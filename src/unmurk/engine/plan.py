@@ -19,10 +19,16 @@ class Stage:
     spec: StageSpec
     measured: Pixels
     amount: float = 1  # How much of its change to make. A curve has its amount in its maps instead.
+    precision: str = "float32"  # Which of its graphs runs. `render` chooses, for the pixels and the back end.
 
     @property
     def kind(self) -> str:
         return self.spec.kind
+
+    @property
+    def graph(self) -> str:
+        """The name of the graph that runs on tiles."""
+        return self.spec.precisions[self.precision].graph
 
     @property
     def has_maps(self) -> bool:

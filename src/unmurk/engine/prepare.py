@@ -1,5 +1,6 @@
 """Step 1: the picture as a viewer sees it. It is upright, in a display curve, and holds only what counts."""
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,13 @@ class Prepared:
         self.pixels, self.framing, self._threads = pixels, framing, threads
         self.window = framing.window(pixels)
         self.shape: tuple[int, ...] = pixels[self.window].shape[:2]  # Of the window, as stored.
+        self._measured: dict[Hashable, Pixels] = {}
+
+    def once(self, key: Hashable, measure: Callable[[], Pixels]) -> Pixels:
+        """A measurement of this picture, taken when it is first asked for."""
+        if key not in self._measured:
+            self._measured[key] = measure()
+        return self._measured[key]
 
     @cached_property
     def thumbnail(self) -> Pixels:

@@ -3,6 +3,8 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from unmurk import heartbeat
 from unmurk.engine.backend import Backend, Tile
 from unmurk.engine.manifest import MAX_TILE_PIXELS
 from unmurk.engine.passes import Placement
-from unmurk.engine.pixels import Pixels
+from unmurk.engine.pixels import Pixels, working_dtype
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.tiles import Window, tiles, whole
 
@@ -33,19 +35,16 @@ def render(
     Returns:
         A few of the restored samples, at full strength, for `is_blank`.
     """
-    stages = plan.stages
     framing, shape, window = plan.framing, tuple(pixels.shape), window or whole(pixels)
     _copy_surround(pixels, result, window)
     pixels, result = pixels[window], result[window]
     height, width = pixels.shape[:2]
-    # Deeper pictures keep their precision by staying in floating point.
-    int8 = backend.int8 and pixels.dtype == np.uint8
-    precisions = ["int8" if int8 and "int8" in stage.spec.precisions else "float32" for stage in stages]
-    variants = [stage.spec.precisions.get(precision) for stage, precision in zip(stages, precisions, strict=True)]
-    tile_pixels = min((variant.tile_pixels for variant in variants if variant), default=MAX_TILE_PIXELS)
+    stages = tuple(replace(stage, precision=_precision(stage, pixels.dtype, backend)) for stage in plan.stages)
+    variants = [stage.spec.precisions[stage.precision] for stage in stages if stage.spec.precisions]
+    tile_pixels = min((variant.tile_pixels for variant in variants), default=MAX_TILE_PIXELS)
     reach, multiple = sum(stage.spec.reach for stage in stages), math.lcm(*(stage.spec.multiple for stage in stages))
     wraps = framing.wraps and framing.orientation <= 4
-    log.debug("rendering %dx%d: %s in %s", width, height, [stage.kind for stage in stages], precisions)
+    log.debug("rendering %dx%d: %s", width, height, [(stage.kind, stage.precision) for stage in stages])
 
     samples = []
     for tile in tiles(height, width, reach, multiple, tile_pixels, wraps=wraps):
@@ -60,7 +59,7 @@ def render(
             is_final = strength == 1 and not plan.neutral and not framing.transfer
             restored = target if is_final else backend.empty(target)
             placement = Placement(rows.start, columns.start, height, width)
-            _run_stages(backend, stages, precisions, source, placement, tile.keep, restored)
+            _run_stages(backend, stages, pixels.dtype, source, placement, tile.keep, restored)
             samples.append(backend.to_numpy(restored[:: 1 + len(target) // 24, :: 1 + target.shape[1] // 24]).ravel())
             if not is_final:
                 _finish(backend, plan, source[tile.keep], restored, strength, target)
@@ -81,10 +80,23 @@ def is_blank(samples: Pixels) -> bool:
     return not (0.02 < samples.mean() < 0.98 and samples.std() > 0.01)
 
 
+def _precision(stage: Stage, dtype: Any, backend: Backend) -> str:
+    """A 16-bit picture keeps its finer levels, since the denoiser's correction is added to them. Floats stay exact."""
+    variant = stage.spec.precisions.get("int8")
+    if (
+        variant
+        and backend.takes_int8(variant)
+        and dtype.kind == "u"
+        and (dtype.itemsize == 1 or stage.kind == "denoise")
+    ):
+        return "int8"
+    return "float32"
+
+
 def _run_stages(
     backend: Backend,
     stages: Sequence[Stage],
-    precisions: Sequence[str],
+    dtype: Any,
     source: Tile,
     placement: Placement,
     keep: Window,
@@ -92,25 +104,22 @@ def _run_stages(
 ) -> None:
     """Each stage but the last restores the whole tile, since the next one reads its margin."""
     before = current = source
-    for stage, precision, following in zip(stages, precisions, [*precisions[1:], None], strict=True):
-        # An 8-bit graph takes out the noise that it sees, so its correction must be added to those very values.
-        output = backend.empty(source, np.uint8 if following == "int8" else np.float32) if following else target
-        part = whole(source) if following else keep
+    for stage, following in zip_longest(stages, stages[1:]):
+        output, part = target, keep
+        if following:
+            # An 8-bit graph takes out the noise that it sees, rounding included, so that is what it must be added to.
+            in_bytes = following.precision == "int8" and following.removes_noise
+            output, part = backend.empty(source, working_dtype(dtype) if in_bytes else np.float32), whole(source)
         match stage.kind:
             case "curve":
                 backend.curve(stage, current, placement, part, output)
             case "detail":
                 backend.detail(stage, current, before, part, output)
             case "denoise":
-                backend.denoise(stage, _as_seen(backend, current, precision), placement, part, output)
+                backend.denoise(stage, current, placement, part, output)
             case "network":
                 backend.network(stage, current, part, output)
         before, current = current, output
-
-
-def _as_seen(backend: Backend, tile: Tile, precision: str) -> Tile:
-    """The tile in the dtype of a graph of this precision. Only a first stage can be handed another."""
-    return tile if precision == "int8" or tile.dtype.itemsize == 4 else backend.to_numpy(tile)
 
 
 def _finish(backend: Backend, plan: Plan, source: Tile, restored: Tile, strength: float, target: Tile) -> None:

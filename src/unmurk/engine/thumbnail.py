@@ -7,6 +7,7 @@ import numpy as np
 from unmurk.engine import kernels
 from unmurk.engine.constants import THUMBNAIL_SIDE
 from unmurk.engine.cores import for_bands
+from unmurk.engine.native import scratch
 from unmurk.engine.pixels import Pixels, has_plain_rows, plain_rows, stride, white, with_channels
 
 _COPIED_SAMPLES = 1_000_000  # A picture in another layout is copied about this much at a time.
@@ -21,13 +22,13 @@ def thumbnail(pixels: Pixels, threads: int = 1) -> Pixels:
     at_once = THUMBNAIL_SIDE if has_plain_rows(pixels) else max(4, THUMBNAIL_SIDE * _COPIED_SAMPLES // pixels.size)
 
     def shrink(first: int, last: int) -> None:
-        row = np.empty(width * channels, np.float32)
+        lines = scratch(width * channels + 3), scratch(3 * THUMBNAIL_SIDE + 3)
         for top in range(first, last, at_once):
             bottom = min(top + at_once, last)
             band = plain_rows(pixels[starts[top] : starts[bottom - 1] + taps])
             source = band, stride(band), width, channels, 1 / white(band.dtype)
             down = starts - starts[top], weights, taps
-            kernels.resample(top, bottom, row, *source, *down, *_triangle(width), result, THUMBNAIL_SIDE)
+            kernels.resample(top, bottom, *lines, *source, *down, *_triangle(width), result, THUMBNAIL_SIDE)
 
     for_bands(shrink, THUMBNAIL_SIDE, pixels.size, threads)
     return result
