@@ -32,7 +32,7 @@ def reduce(source: Flat, width: int, step: int, rows: int, columns: int, sums: F
             target[row * columns + column] = total * share
 
 
-def floor(value: float) -> Any:
+def rounded_down(value: float) -> Any:
     return np.int64(np.floor(value))
 
 
@@ -56,7 +56,7 @@ def warp(source: Flat, height: int, width: int, motion: Flat, line: Flat, target
             count = min(RUN, width - left)
             u = np.float32(2 * left + count) / np.float32(width) - ONE
             down, across = motion[0] + motion[1] * v + motion[2] * u, motion[3] + motion[4] * v + motion[5] * u
-            top, first = y + floor(down) - 1, left + floor(across) - 1
+            top, first = y + rounded_down(down) - 1, left + rounded_down(across) - 1
             a, b, c, d = cubic(down - np.floor(down))
             p, q = 3 * width * min(max(top, 0), height - 1), 3 * width * min(max(top + 1, 0), height - 1)
             r, s = 3 * width * min(max(top + 2, 0), height - 1), 3 * width * min(max(top + 3, 0), height - 1)
