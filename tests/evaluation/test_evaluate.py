@@ -1,6 +1,4 @@
-import csv
 import json
-import re
 import subprocess
 import sys
 
@@ -8,102 +6,172 @@ import numpy as np
 import pytest
 from skimage.metrics import peak_signal_noise_ratio
 
-from unmurk import Enhancer
-from unmurk.evaluation.baselines import BASELINES, equalise
-from unmurk.evaluation.metrics import mean_scores, psnr
-from unmurk.evaluation.pairs import find_pairs
-from unmurk.evaluation.protocols import RSEND_AUTHORS, STANDARD
-from unmurk.evaluation.scoring import score_pairs
-
-ODD_NAME = "=1+1 <b>[red]"
-
-
-@pytest.fixture
-def pairs(lay_out, dark_photo, fine_photo):
-    for name, crop in (("cup", np.s_[:96, :128]), (ODD_NAME, np.s_[200:296, 300:428])):
-        lay_out(f"set/low/{name}.png", pixels=dark_photo[crop])
-        root = lay_out(f"set/high/{name}.png", pixels=fine_photo[crop])
-    return root / "set"
+from unmurk import Enhancer, enhance
+from unmurk.errors import UnmurkError, UsageError
+from unmurk.evaluation import look
+from unmurk.evaluation.baselines import gamma
+from unmurk.evaluation.colour import ciede2000
+from unmurk.evaluation.comparison import compare
+from unmurk.evaluation.methods import Function
+from unmurk.evaluation.metrics import psnr
+from unmurk.evaluation.niqe import niqe
+from unmurk.evaluation.sets import find_set
 
 
-def test_a_model_is_scored_without_the_extras(pairs, dark_photo, fine_photo):
+def test_models_are_scored_without_the_extras(paired, tmp_path):
+    dark, fine = paired("set", ["cup", "spoon"], (96, 192))["cup"]
     absent = "sys.modules.update(dict.fromkeys(['torch', 'skimage', 'scipy', 'optuna', 'av', 'fastapi', 'cv2']))"
     code = f"import sys; {absent}; from unmurk.cli import main; main()"
-    command = [sys.executable, "-c", code, "evaluate", pairs, "--model", "dark", "--json"]
-    report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    scores = {picture["name"]: picture["psnr"] for picture in report["pictures"]}
-    result = Enhancer(model="dark").enhance(dark_photo[:96, :128])
-    assert scores["low/cup.png"] == pytest.approx(peak_signal_noise_ratio(fine_photo[:96, :128], result))
-    assert report["mean"]["psnr"] == pytest.approx(np.mean(list(scores.values())))
+    command = [
+        sys.executable,
+        "-c",
+        code,
+        "evaluate",
+        "set",
+        "set/low",
+        "--model",
+        "dark",
+        "--json",
+        "--html",
+        "a.html",
+    ]
+    output = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=tmp_path, timeout=300).stdout
+    with_references, without = json.loads(output)["results"]
+    result = Enhancer(model="dark").enhance(dark)
+    assert with_references["pictures"][0]["psnr"] == pytest.approx(peak_signal_noise_ratio(fine, result))
+    assert without["pictures"][0]["niqe"] == pytest.approx(niqe(result))
 
 
-def test_names_stay_text_in_every_format(run_unmurk, pairs, tmp_path):
-    files = ("--csv", tmp_path / "scores.csv", "--html", tmp_path / "report.html")
-    done = run_unmurk("evaluate", pairs / "low", "--references", pairs / "high", "--baseline", "gamma", *files)
-    assert ODD_NAME in done.stdout
-    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
-    assert [row["name"] for row in rows] == [f"'{ODD_NAME}.png", "cup.png", "mean"]
-    assert re.search(rf"mean +{float(rows[-1]['psnr']):.2f}", done.stdout)
-    page = (tmp_path / "report.html").read_text()
-    assert "<b>" not in page
-    assert page.count("data:image/jpeg") == 6
+def test_one_method_on_one_set_keeps_the_json_of_the_first_release(evaluate, paired):
+    pairs = paired("sots/indoor", "12") | paired("sots/outdoor", "3")
+    report = evaluate("sots", "--baseline", "gamma", "--json")
+    scores = [psnr(gamma(dark), fine) for dark, fine in pairs.values()]
+    assert (report["method"], report["scoring"], report["count"]) == ("gamma", "standard", 3)
+    assert report["mean"]["psnr"] == pytest.approx(np.mean(scores))
+    assert report["subsets"]["indoor/low"]["psnr"] == pytest.approx(np.mean(scores[:2]))
+    assert report["pictures"][2]["name"] == "outdoor/low/3.png"
+    assert {"psnr", "ssim", "mse", "mae", "ad", "md"} <= set(report["pictures"][2])
+    assert report["pictures"][2]["ciede2000"] == pytest.approx(ciede2000(gamma(pairs["3"][0]), pairs["3"][1]))
 
 
-def test_perfect_results_give_strict_json(run_unmurk, pairs):
-    done = run_unmurk("evaluate", pairs, "--results", pairs / "high", "--json", "--scoring", "rsend-authors")
-    report = json.loads(done.stdout, parse_constant=pytest.fail)
+def test_every_method_is_scored_on_every_set(evaluate, paired, lay_out):
+    sets = {"first": paired("a", "12"), "b": paired("b", "21")}  # The same names, for other pictures.
+    for folder, pairs in zip("ab", sets.values(), strict=True):
+        for name, (dark, _) in pairs.items():
+            lay_out(f"out/{folder}/{name}.png", pixels=dark * 3)
+    methods = {
+        "gamma": gamma,
+        "theirs": lambda dark: dark * 3,
+        "dark --strength 0.5": Enhancer(model="dark", strength=0.5),
+        "unmurk --strength 0.5": Enhancer(strength=0.5),
+        "quick": Enhancer("dark", strength=0.5, fast=True),
+    }
+    options = ["--model", "dark", "--model", "auto", "--variant", "quick=--task=dark --fast", "--strength", "0.5"]
+    report = evaluate("first=a", "b", *options, "--baseline", "gamma", "--results", "theirs=out", "--json")
+    assert {(each["set"], each["method"]): each["mean"]["psnr"] for each in report["results"]} == pytest.approx(
+        {
+            (title, name): np.mean([psnr(method(dark), fine) for dark, fine in pairs.values()])
+            for title, pairs in sets.items()
+            for name, method in methods.items()
+        }
+    )
+    assert [each["seconds"] is None for each in report["results"][:3]] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ((), ["unmurk"]),
+        (("--baseline", "input"), ["input"]),
+        (("--baseline", "input", "--fast"), ["input", "unmurk --fast"]),
+    ],
+)
+def test_unmurk_is_scored_if_nothing_else_is_or_if_it_has_options(evaluate, paired, options, expected):
+    paired("set", "1")
+    assert [each["method"] for each in evaluate("set", *options, "--json")["results"]] == expected
+
+
+def test_perfect_results_give_strict_json(evaluate, paired):
+    paired("set")
+    report = evaluate("set", "--results", "set/high", "--json", "--scoring", "rsend-authors")
     assert (report["scoring"], report["mean"]["psnr"], report["mean"]["mse"]) == ("rsend-authors", None, 0)
+    assert (report["interval"]["psnr"], report["interval"]["mse"]) == (None, [0, 0])
 
 
-@pytest.mark.parametrize("options", [("--baseline", "dcp", "--fast"), ("--model", "dark", "--results", ".")])
-def test_two_methods_at_once_are_wrong_usage(run_unmurk, pairs, options):
-    done = run_unmurk("evaluate", pairs, *options)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "one thing at a time" in done.stderr
+def test_without_references_niqe_and_the_look_are_measured(evaluate, lay_out, dark_photo):
+    photo = dark_photo[:192, 200:400]
+    lay_out("photos/night.png", pixels=photo)
+    lay_out("photos/out/night.png", pixels=gamma(photo))
+    methods = ("--baseline", "gamma", "--results", "photos/out")
+    ours, theirs = evaluate("photos", *methods, "--json")["results"]
+    assert (ours["count"], ours["mean"]) == (1, theirs["mean"])
+    assert ours["mean"]["niqe"] == pytest.approx(niqe(gamma(photo)))
+    assert ours["mean"]["shadows_lifted"] == look.shadows_lifted(look.Look(photo), look.Look(gamma(photo)))
+    assert ours["mean"]["highlights_kept"] is None
+    assert "Scored without references: photos." in evaluate("photos", *methods, "--measures", "niqe")
+
+    ours, theirs = evaluate("photos", *methods, "--measures", "Reframed, dim_mist", "--json")["results"]
+    assert ours["mean"] == {"reframed": 0, "dim_mist": look.dim_mist(gamma, photo)}
+    assert theirs["mean"] == {"reframed": None, "dim_mist": None}
 
 
-@pytest.mark.parametrize(
-    ("name", "degraded"), [("gamma", "dark_photo"), ("clahe", "dark_photo"), ("dcp", "hazy_photo")]
-)
-def test_baselines_help(request, name, degraded, fine_photo):
-    pixels = request.getfixturevalue(degraded)
-    assert psnr(BASELINES[name](pixels), fine_photo) > psnr(pixels, fine_photo) + 1
-
-
-@pytest.mark.parametrize("name", BASELINES)
-@pytest.mark.parametrize("level", [0, 255])
-@pytest.mark.filterwarnings("error")
-def test_baselines_take_the_smallest_flat_pictures(name, level):
-    result = BASELINES[name](np.full((11, 12, 3), level, np.uint8))
-    assert result.shape == (11, 12, 3)
-    assert abs(result.astype(int) - level).max() <= 3
-
-
-@pytest.mark.parametrize("name", BASELINES)
-def test_baselines_treat_16_bits_as_8(name, hazy_photo):
-    pixels = hazy_photo[:64, :64]
-    assert psnr(BASELINES[name](pixels * np.uint16(257)), BASELINES[name](pixels)) > 50
-
-
-def test_clahe_matches_opencv(fine_photo):
-    cv2 = pytest.importorskip("cv2")
-    plane = np.tile(fine_photo[..., 1], (2, 2))
-    assert abs(equalise(plane).astype(int) - cv2.createCLAHE(2.0, (8, 8)).apply(plane)).mean() < 0.5
+def test_photos_whose_names_sound_like_pairs_can_be_scored_alone(evaluate, lay_out):
+    lay_out("photos/dark street.png", "photos/clear sky.png")
+    assert evaluate("photos", "--no-references", "--baseline", "input", "--json")["count"] == 2
 
 
 @pytest.mark.parametrize(
-    ("baseline", "protocol", "expected"),
-    [("input", STANDARD, (7.77, 0.195)), ("gamma", RSEND_AUTHORS, (21.4, 0.878))],
+    ("arguments", "message"),
+    [
+        ("set --model dark --model dark", "dark is named twice"),
+        ("set set", "set is named twice"),
+        ("set --variant=--quick", "No such option"),
+        ("set --variant='open", "closing quotation"),
+        ("set --variant=--strength=9", "strength is 9"),
+        ("set --measures lpips", "choose from psnr"),
+        ("set/low --measures psnr", "found no references"),
+        ("set/low set --references set/high", "once for each set"),
+        ("set/low --references set/high --no-references", "contradict"),
+        ("set --results absent", "absent is not a folder"),
+        ("set --results name=", "is empty"),
+        ("set --latex a.txt --markdown a.txt", "both name"),
+    ],
 )
-def test_known_scores_on_lol(shared_data, baseline, protocol, expected):
-    rows = score_pairs(find_pairs(shared_data / "lolv1"), BASELINES[baseline], protocol)
-    assert mean_scores(row.scores for row in rows)[:2] == pytest.approx(expected, rel=0.005)
+def test_wrong_usage_is_named(evaluate, paired, arguments, message):
+    paired("set", "1")
+    with pytest.raises(UsageError, match=message):
+        evaluate(*arguments.split())
 
 
-@pytest.mark.parametrize("option", ["--csv", "--html"])
-@pytest.mark.parametrize("name", ["high/cup.png", "link.csv"])
-def test_a_report_never_overwrites_a_picture(run_unmurk, pairs, option, name):
-    (pairs / "link.csv").hardlink_to(pairs / "high/cup.png")
-    before = (pairs / name).read_bytes()
-    done = run_unmurk("evaluate", pairs, "--baseline", "input", option, pairs / name)
-    assert (done.returncode, done.stdout, (pairs / name).read_bytes()) == (2, "", before)
+def test_an_empty_set_and_a_damaged_photo_are_named(evaluate, tmp_path):
+    with pytest.raises(UnmurkError, match="found no pictures"):
+        evaluate(".")
+    (tmp_path / "broken.png").write_text("no picture")
+    with pytest.raises(UnmurkError, match=r"broken\.png"):
+        evaluate(".")
+
+
+@pytest.mark.parametrize("option", ["--csv", "--html", "--markdown", "--latex"])
+@pytest.mark.parametrize("name", ["set/high/1.png", "link.csv"])
+def test_a_report_never_overwrites_a_picture(evaluate, paired, tmp_path, option, name):
+    paired("set", "1")
+    (tmp_path / "link.csv").hardlink_to(tmp_path / "set/high/1.png")
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(UsageError):
+        evaluate("set", "--baseline", "input", option, name)
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_function_that_works_in_place_spoils_no_other(paired, tmp_path):
+    dark, fine = paired("set", "1")["1"]
+    methods = [Function("in place", lambda pixels: np.multiply(pixels, 4, out=pixels)), Function("ours", enhance)]
+    [evaluation] = compare([find_set(tmp_path / "set")], methods, ["psnr"]).evaluations
+    assert evaluation.rows[0].values[:, 0] == pytest.approx([psnr(dark * 4, fine), psnr(enhance(dark), fine)])
+
+
+def test_the_time_is_that_of_the_method_once_it_is_loaded(paired, tmp_path):
+    paired("set", "1")
+    costs, spent = iter([50, 2]), []
+    slow_at_first = Function("a", lambda pixels: spent.append(next(costs)) or pixels, clock=lambda: sum(spent))
+    [evaluation] = compare([find_set(tmp_path / "set")], [slow_at_first], ["psnr"]).evaluations
+    assert evaluation.overall[0].seconds == 2

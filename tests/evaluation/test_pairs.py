@@ -4,7 +4,6 @@ from PIL import Image
 
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.evaluation.pairs import find_pairs, read_pair
-from unmurk.evaluation.results import find_results
 
 LAYOUTS = {
     "LOL-v1": {"eval15/low/1.png": "eval15/high/1.png", "eval15/low/111.png": "eval15/high/111.png"},
@@ -21,6 +20,7 @@ LAYOUTS = {
     "plain": {"Input/IMG_1.JPG": "Target/img_1.png", "Input/IMG_1_2.JPG": "Target/img_1_2.webp"},
     "nested": {"low/a/1.png": "high/A/1.png", "low/b/1.png": "high/b/1.png"},
     "side words in names": {"low/high street.png": "high/high street.png", "low/street.png": "high/street.png"},
+    "accents stored apart": {"low/caf\u00e9.png": "high/cafe\u0301.png"},
     "longer folder names": {"hazy_images/é 1.png": "haze-free/é 1.png"},
 }
 
@@ -108,28 +108,6 @@ def test_every_bad_pair_is_named_at_once(lay_out, caplog):
         assert part in str(raised.value)
     assert "ok.png" not in str(raised.value)
     assert "spare.png" in caplog.text
-
-
-@pytest.mark.parametrize(
-    "results",
-    [
-        ["out/low1.png", "out/low1_2.JPG"],
-        ["out/low1_FFA.png", "out/low1_2_FFA.png"],
-        ["out/normal1.png", "out/normal1_2.png"],
-        ["out/Low/low1.png", "out/Low/low1_2.png", "out/Normal/normal1.png"],
-    ],
-)
-def test_results_are_found_however_the_tool_named_them(lay_out, results):
-    root = lay_out("set/Low/low1.png", "set/Low/low1_2.png", "set/Normal/normal1.png", *results)
-    assert list(find_results(find_pairs(root / "set"), root / "out").values()) == [root / name for name in results[:2]]
-
-
-def test_missing_doubtful_and_resized_results_are_named(lay_out):
-    lay_out(*(f"set/{side}/{name}.png" for side in ("low", "high") for name in ("1", "1_2", "3")))
-    lay_out("out/1_2.png", size=(16, 16))
-    root = lay_out("out/3_a.png", "out/3_b.png")
-    with pytest.raises(UnmurkError, match=r"(?s)1.png has no result.*1_2.png is 16x16.*3.png has several results"):
-        find_results(find_pairs(root / "set"), root / "out")
 
 
 @pytest.mark.parametrize(

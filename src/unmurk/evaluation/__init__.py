@@ -1,1 +1,1 @@
-"""Pair folders of pictures, score results against their references, and report."""
+"""Find sets of pictures, score methods on them with references or without, and report."""

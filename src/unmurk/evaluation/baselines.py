@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
+from unmurk.evaluation.filters import least_channel, minimum
 from unmurk.evaluation.metrics import to_8_bits
 
 
@@ -48,11 +49,7 @@ def dark_channel_prior(pixels: np.ndarray, patch: int = 15, removed: float = 0.9
 
 
 def _dark_channel(image: np.ndarray, patch: int) -> np.ndarray:
-    plane = np.minimum(np.minimum(image[..., 0], image[..., 1]), image[..., 2])
-    for _axis in range(2):
-        padded = np.pad(plane, ((patch // 2, patch // 2), (0, 0)), mode="edge")
-        plane = np.lib.stride_tricks.sliding_window_view(padded, len(plane), axis=0).min(axis=0)
-    return plane
+    return minimum(least_channel(image), patch)
 
 
 def _guided(plane: np.ndarray, guide: np.ndarray, radius: int, smoothing: float = 1e-3) -> np.ndarray:

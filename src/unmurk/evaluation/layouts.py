@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -37,6 +38,10 @@ _SPLIT_WORDS: dict[Split, list[set[str]]] = {  # In order of preference.
 _ANY_SPLIT_WORD = {word for choices in _SPLIT_WORDS.values() for choice in choices for word in choice}
 
 
+class NoPairsError(UnmurkError):
+    """Nothing in a folder looks like degraded pictures beside their references."""
+
+
 class Sides(NamedTuple):
     """The two sides of one subset. They are the same folder where only the file names tell them apart."""
 
@@ -44,8 +49,13 @@ class Sides(NamedTuple):
     reference: Path
 
 
+def folded(name: str) -> str:
+    """Without letter case, and with accents composed, which macOS may store apart."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
 def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", name.casefold())
+    return re.findall(r"[^\W\d_]+|\d+", folded(name))
 
 
 def _listed(folder: Path) -> list[os.DirEntry[str]]:
@@ -120,7 +130,7 @@ def find_sides(folder: Path, split: Split) -> list[Sides]:
     """The subsets under a folder. Where it holds several splits, only those of `split`."""
     found = {sides: set(words(str(sides.degraded.relative_to(folder)))) for sides in _sides_under(folder)}
     if not found:
-        raise UnmurkError(
+        raise NoPairsError(
             f"found no pairs in {folder}",
             "expected folders side by side, such as low and high, or hazy and clear; for others, use --references",
         )

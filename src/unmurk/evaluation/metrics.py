@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from functools import cache
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from unmurk.errors import UsageError
+from unmurk.evaluation import kernels
 
-SSIM_WINDOW = 11
-_SSIM_SIGMA = 1.5
-_SSIM_TILE = 64
-_LUMINANCE_FLOOR, _CONTRAST_FLOOR = (0.01 * 255) ** 2, (0.03 * 255) ** 2
-_LEVELS = np.arange(-255, 256)
+SSIM_WINDOW = kernels.WINDOW
 
 
 class Scores(NamedTuple):
@@ -38,17 +34,9 @@ def to_8_bits(pixels: np.ndarray) -> np.ndarray:
 
 def score(result: np.ndarray, reference: np.ndarray) -> Scores:
     """All six scores of one picture. Each array is H x W or H x W x C: uint8, uint16, or float in [0, 1]."""
-    result, reference = _comparable(result, reference)
-    shares = _difference_shares(result, reference)
-    mse = float(shares @ _LEVELS**2)
-    return Scores(
-        psnr=_decibels(mse),
-        ssim=ssim(result, reference),
-        mse=mse,
-        mae=float(shares @ abs(_LEVELS)),
-        ad=float(shares @ _LEVELS),
-        md=float(abs(_LEVELS)[shares > 0].max()),
-    )
+    result, reference = comparable(result, reference)
+    mse, *others = _differences(result, reference)
+    return Scores(_decibels(mse), ssim(result, reference), mse, *others)
 
 
 def mean_scores(scores: Iterable[Scores]) -> Scores:
@@ -57,61 +45,38 @@ def mean_scores(scores: Iterable[Scores]) -> Scores:
 
 def psnr(result: np.ndarray, reference: np.ndarray) -> float:
     """Peak signal-to-noise ratio in dB; infinite for equal pictures."""
-    return _decibels(float(_difference_shares(*_comparable(result, reference)) @ _LEVELS**2))
+    return _decibels(_differences(*comparable(result, reference))[0])
 
 
 def ssim(result: np.ndarray, reference: np.ndarray) -> float:
     """Structural similarity, as scikit-image gives it with `gaussian_weights=True, use_sample_covariance=False`."""
-    result, reference = _comparable(result, reference)
+    result, reference = comparable(result, reference)
     if min(result.shape[:2]) < SSIM_WINDOW:
         raise UsageError(f"SSIM needs at least {SSIM_WINDOW} pixels a side")
-    height, width = (side - SSIM_WINDOW + 1 for side in result.shape[:2])
-    span = _SSIM_TILE + SSIM_WINDOW - 1
-    tiles = (
-        np.s_[top : top + span, left : left + span]
-        for top in range(0, height, _SSIM_TILE)
-        for left in range(0, width, _SSIM_TILE)
-    )
-    return sum(_similarity_sum(result[tile], reference[tile]) for tile in tiles) / (height * width * result.shape[2])
+    height, width, channels = result.shape
+    if channels > 3:  # The loop has room for no more.
+        return fmean(ssim(result[..., channel], reference[..., channel]) for channel in range(channels))
+    moments = np.empty(kernels.MOMENTS * kernels.PLANE, np.float32)
+    lines, sums = np.empty(2 * kernels.MOMENTS * kernels.LINE), np.zeros(kernels.COLUMNS)
+    kernels.add_similarities(result, reference, height, width * channels, channels, moments, lines, sums)
+    return float(sums.sum()) / ((height - SSIM_WINDOW + 1) * (width - SSIM_WINDOW + 1) * channels)
 
 
-def _comparable(result: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def comparable(result: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both as contiguous H x W x C uint8."""
     if result.shape != reference.shape:
         raise UsageError("the result and the reference differ in shape", f"{result.shape} and {reference.shape}")
-    return np.atleast_3d(to_8_bits(result)), np.atleast_3d(to_8_bits(reference))
+    first, second = (np.ascontiguousarray(np.atleast_3d(to_8_bits(each))) for each in (result, reference))
+    return first, second
 
 
 def _decibels(mse: float) -> float:
     return 10 * math.log10(255**2 / mse) if mse else math.inf
 
 
-def _difference_shares(result: np.ndarray, reference: np.ndarray, rows: int = 64) -> np.ndarray:
-    """The share of values that differ by each of -255 to 255."""
-    counts = np.zeros(len(_LEVELS))
-    for top in range(0, len(result), rows):
-        shifted = np.subtract(result[top : top + rows], reference[top : top + rows], dtype=np.int16) + 255
-        counts += np.bincount(shifted.ravel(), minlength=len(_LEVELS))
-    return counts / result.size
-
-
-@cache
-def _gaussian_band(side: int) -> np.ndarray:
-    """The matrix that takes `side` values to the Gaussian means of their whole windows."""
-    taps = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / _SSIM_SIGMA) ** 2)
-    bands = [tap * np.eye(side - SSIM_WINDOW + 1, side, offset) for offset, tap in enumerate(taps / taps.sum())]
-    return np.sum(bands, axis=0).astype(np.float32)
-
-
-def _similarity_sum(first: np.ndarray, second: np.ndarray) -> float:
-    height, width, channels = first.shape
-    moments = np.empty((4, channels, height, width), np.float32)
-    moments[0], moments[1] = first.transpose(2, 0, 1), second.transpose(2, 0, 1)
-    # Variances are taken about the tile's own level, so that float32 keeps their digits.
-    levels = moments[:2].mean(axis=(2, 3), keepdims=True)
-    moments[:2] -= levels
-    moments[2], moments[3] = moments[0] ** 2 + moments[1] ** 2, moments[0] * moments[1]
-    x, y, squares, product = _gaussian_band(height) @ moments @ _gaussian_band(width).T
-    structure = (2 * (product - x * y) + _CONTRAST_FLOOR) / (squares - x * x - y * y + _CONTRAST_FLOOR)
-    x, y = x + levels[0], y + levels[1]
-    luminance = (2 * x * y + _LUMINANCE_FLOOR) / (x * x + y * y + _LUMINANCE_FLOOR)
-    return float((luminance * structure).sum())
+def _differences(result: np.ndarray, reference: np.ndarray) -> tuple[float, float, float, float]:
+    """MSE, MAE, AD and MD of comparable pictures."""
+    sums = np.zeros(4, np.int64)
+    kernels.sum_differences(result, reference, result.size, sums)
+    squares, sizes, total, largest = sums.tolist()
+    return squares / result.size, sizes / result.size, total / result.size, float(largest)

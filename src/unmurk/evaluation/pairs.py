@@ -11,7 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from unmurk.errors import UnmurkError, UsageError
-from unmurk.evaluation.layouts import DEGRADED_WORDS, REFERENCE_WORDS, Sides, Split, find_sides, pictures_under, side_of
+from unmurk.evaluation.layouts import (
+    DEGRADED_WORDS,
+    REFERENCE_WORDS,
+    Sides,
+    Split,
+    find_sides,
+    folded,
+    pictures_under,
+    side_of,
+)
 from unmurk.evaluation.metrics import SSIM_WINDOW
 from unmurk.media import read_rgb, upright_size
 from unmurk.terminal import printable
@@ -64,15 +73,16 @@ def existing_folder(folder: Path | str) -> Path:
     return Path(folder)
 
 
-def refuse(problems: list[str], folder: Path) -> None:
+def refuse(problems: list[str], folder: Path, advice: str = "") -> None:
     """Raise one error that names the problems, if there are any."""
     if problems:
-        raise UnmurkError(f"cannot use {folder}", _listing(problems))
+        raise UnmurkError(f"cannot use {folder}", listing(problems, advice))
 
 
-def _listing(lines: list[str]) -> str:
+def listing(lines: list[str], advice: str = "") -> str:
+    """The first lines and then the advice, each indented on a line of its own."""
     more = [f"and {len(lines) - _MOST_NAMED} more"] if len(lines) > _MOST_NAMED else []
-    return "".join(f"\n  {printable(line)}" for line in lines[:_MOST_NAMED] + more)
+    return "".join(f"\n  {printable(line)}" for line in [*lines[:_MOST_NAMED], *more, advice] if line)
 
 
 class NameIndex:
@@ -82,23 +92,23 @@ class NameIndex:
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_bare_stem: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
-            self._by_stem[path.stem.casefold()].append(path)
+            self._by_stem[folded(path.stem)].append(path)
             self._by_bare_stem[_bare(path.stem)].append(path)
 
     def closest(self, path: Path) -> list[Path]:
         """The files named most like this one: `1400_3` finds `1400`, unless there is a `1400_3`."""
-        found, stem = self._by_stem.get(path.stem.casefold(), []), _bare(path.stem)
+        found, stem = self._by_stem.get(folded(path.stem), []), _bare(path.stem)
         while stem and not found:
             found, stem = self._by_bare_stem.get(stem, []), stem.rpartition("_")[0]
         return found
 
 
 def _bare(stem: str) -> str:
-    return _SIDE_WORD.sub("", stem.casefold()).strip("-_ .")
+    return _SIDE_WORD.sub("", folded(stem)).strip("-_ .")
 
 
 def _folders_above(path: Path, root: Path) -> list[str]:
-    return [str(folder).casefold() for folder in path.relative_to(root).parents]
+    return [folded(str(folder)) for folder in path.relative_to(root).parents]
 
 
 def _index_by_folder(paths: list[Path], root: Path) -> dict[str, NameIndex]:
@@ -127,7 +137,7 @@ def _match(sides: Sides, subset: str, problems: list[str]) -> list[Pair]:
                 problems.append(f"{path} has several references: {', '.join(map(str, several))}")
     used = {pair.reference for pair in pairs}
     if unused := [str(path) for path in references if path not in used]:
-        logging.getLogger(__name__).warning("No degraded picture matches these references:%s", _listing(unused))
+        logging.getLogger(__name__).warning("No degraded picture matches these references:%s", listing(unused))
     return pairs
 
 

@@ -1,45 +1,99 @@
-"""Match another tool's output folder with the pairs it was made from."""
+"""Match the files in another tool's output folder with the pictures that they were made from."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import combinations
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-from unmurk.evaluation.layouts import pictures_under
-from unmurk.evaluation.pairs import NameIndex, Pair, existing_folder, refuse
-from unmurk.media import upright_size
+from unmurk.evaluation.layouts import DEGRADED_WORDS, REFERENCE_WORDS, folded, pictures_under, words
+from unmurk.evaluation.pairs import existing_folder, refuse
 
-
-def find_results(pairs: list[Pair], folder: Path | str) -> dict[Pair, Path]:
-    """Each pair's result: named as the degraded picture, perhaps with an ending such as `_out`, in any subfolder."""
-    folder = existing_folder(folder)
-    index = NameIndex(pair.degraded for pair in pairs)
-    candidates = defaultdict(list)
-    for path in pictures_under(folder):
-        for degraded in index.closest(path):
-            candidates[degraded].append(path)
-    found = {pair: _likeliest(candidates[pair.degraded], pair.degraded, folder) for pair in pairs}
-    claims = Counter(path for paths in found.values() for path in paths)
-    refuse([problem for pair in pairs if (problem := _problem(pair.degraded, found[pair], claims))], folder)
-    return {pair: paths[0] for pair, paths in found.items()}
+Words = tuple[str, ...]
+Item = TypeVar("Item")
+_SIDE_WORDS = DEGRADED_WORDS | REFERENCE_WORDS
 
 
-def _likeliest(results: list[Path], degraded: Path, root: Path) -> list[Path]:
-    """Those in the most folders named as the degraded picture's, and then with its very name."""
-    folders = {part.casefold() for part in degraded.parent.parts}
+class Reading(NamedTuple):
+    """One way to split a result's name: a prefix, a degraded picture's name and a suffix."""
 
-    def likeness(result: Path) -> tuple[int, bool]:
-        shared = sum(part.casefold() in folders for part in result.relative_to(root).parent.parts)
-        return shared, result.stem.casefold() == degraded.stem.casefold()
-
-    best = max(map(likeness, results), default=None)
-    return [result for result in results if likeness(result) == best]
+    prefix: Words
+    name: Words
+    suffix: Words
 
 
-def _problem(degraded: Path, results: list[Path], claims: Counter[Path]) -> str | None:
-    if not results:
-        return f"{degraded} has no result"
-    if len(results) > 1:
-        return f"{degraded} has several results: {', '.join(map(str, results))}"
-    if claims[results[0]] > 1:
-        return f"{results[0]} may be the result of {degraded} or of another picture"
-    size, wanted = upright_size(results[0]), upright_size(degraded)
-    return None if size == wanted else f"{results[0]} is {size[0]}x{size[1]}, but {degraded} is {wanted[0]}x{wanted[1]}"
+def find_results(pictures: Iterable[Path], folder: Path | str, pattern: str = "*") -> dict[Path, Path]:
+    """The result of each picture that has one: named as the picture, with any prefix or suffix, in any subfolder.
+
+    Raises:
+        UnmurkError: naming the pictures whose result is in doubt.
+    """
+    folder, pictures = existing_folder(folder), list(dict.fromkeys(pictures))
+    results = [path for path in pictures_under(folder) if fnmatchcase(folded(path.name), folded(pattern))]
+
+    def likeness(picture: Path, result: Path) -> tuple[int, bool]:
+        """How many of the result's folders are named as the picture's, and whether it has the very name."""
+        folders = {folded(part) for part in picture.absolute().parent.parts}
+        shared = sum(folded(part) in folders for part in result.relative_to(folder).parent.parts)
+        return shared, folded(result.stem) == folded(picture.stem)
+
+    offers = defaultdict(list)
+    for result, named in _pictures_named(results, pictures):
+        for picture in _best(named, [likeness(picture, result) for picture in named]):
+            offers[picture].append(result)
+    found = {each: _best(offers[each], [likeness(each, result) for result in offers[each]]) for each in pictures}
+    claims = Counter(result for chosen in found.values() for result in chosen)
+    doubts = []
+    for picture, chosen in found.items():
+        if len(chosen) > 1:
+            doubts.append(f"{picture} has several results: {', '.join(map(str, chosen))}")
+        elif chosen and claims[chosen[0]] > 1:
+            doubts.append(f"{chosen[0]} may be the result of {picture} or of another picture")
+    refuse(doubts, folder, "Keep each set's results in a folder of its name, or pick files with 'DIR/*_out.png'.")
+    return {picture: chosen[0] for picture, chosen in found.items() if chosen}
+
+
+def _pictures_named(results: list[Path], pictures: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """The pictures that each result's name may speak of.
+
+    `epoch2_1` holds the names of both `1` and `2`. A tool names its files alike, so the reading that wins is the one
+    whose prefix and suffix explain the most files of the same folder.
+    """
+    by_stem, by_words, by_bare_words = defaultdict(list), defaultdict(list), defaultdict(list)
+    for picture in pictures:
+        said = tuple(words(picture.stem))
+        by_stem[folded(picture.stem)].append(picture)
+        by_words[said].append(picture)
+        by_bare_words[_bare(said)].append(picture)
+    known = {name: named for name, named in (by_bare_words | by_words).items() if name}
+    neighbours: dict[Path, dict[Path, set[Reading]]] = defaultdict(dict)
+    for result in results:
+        neighbours[result.parent][result] = set(_readings(tuple(words(result.stem)), known))
+    for readings in neighbours.values():
+        prefixes = Counter(prefix for own in readings.values() for prefix in {each.prefix for each in own})
+        suffixes = Counter(suffix for own in readings.values() for suffix in {each.suffix for each in own})
+        commonest = max(prefixes.values(), default=0)
+        for result, own in readings.items():
+            # A stray `loss_epoch_3` must not stand in for the missing result of `3`.
+            usual = [each for each in sorted(own) if not each.prefix or prefixes[each.prefix] > commonest / 2]
+            best = _best(usual, [(prefixes[each.prefix] + suffixes[each.suffix], len(each.name)) for each in usual])
+            named = list(dict.fromkeys(picture for each in best for picture in known[each.name]))
+            yield result, by_stem.get(folded(result.stem), named)
+
+
+def _readings(said: Words, known: Container[Words]) -> Iterator[Reading]:
+    for start, end in combinations(range(len(said) + 1), 2):
+        name = said[start:end] if said[start:end] in known else _bare(said[start:end])
+        if name in known:
+            yield Reading(_bare(said[:start]), name, _bare(said[end:]))
+
+
+def _bare(said: Words) -> Words:
+    """Without the words for a side, since a tool may call the result of `low1` `normal1`."""
+    return tuple(word for word in said if word not in _SIDE_WORDS)
+
+
+def _best(items: list[Item], merits: list[Any]) -> list[Item]:
+    best = max(merits, default=None)
+    return [item for item, merit in zip(items, merits, strict=True) if merit == best]

@@ -1,117 +1,132 @@
-"""`unmurk evaluate`: score a model, a baseline or another tool's results on pairs of pictures."""
+"""`unmurk evaluate`: compare models, baselines and other tools' results on sets of pictures."""
 
 import codecs
-import os
+from itertools import combinations, zip_longest
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 from click import option
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
-import unmurk
 from unmurk.atomic import atomic_write
 from unmurk.cli import options
+from unmurk.cli.methods import as_path, choose_methods, named
 from unmurk.cli.options import FILE, PATH, flag
 from unmurk.errors import UsageError
 from unmurk.evaluation.baselines import BASELINES
+from unmurk.evaluation.comparison import compare
 from unmurk.evaluation.layouts import Split
-from unmurk.evaluation.pairs import find_pairs
+from unmurk.evaluation.measures import MEASURES
+from unmurk.evaluation.methods import Folder
 from unmurk.evaluation.protocols import PROTOCOLS
-from unmurk.evaluation.report import Report
-from unmurk.evaluation.results import find_results
-from unmurk.evaluation.scoring import Method, score_pairs
+from unmurk.evaluation.reports.data import as_csv, as_json
+from unmurk.evaluation.reports.markup import as_latex, as_markdown
+from unmurk.evaluation.reports.page import as_html
+from unmurk.evaluation.reports.text import as_text
+from unmurk.evaluation.sets import find_set
 from unmurk.files import is_media
 from unmurk.settings import CONTROLS, Settings
 
-_MOST_ILLUSTRATED = 100
+_REPORTS = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex, "html": as_html}
 
 
 @click.command()
-@click.argument("folder", type=PATH, metavar="PAIRS")
-@options.restoring
-@option("--baseline", type=click.Choice(list(BASELINES)), help="Score a classic method; dcp is the dark channel prior.")
-@option("--results", type=PATH, metavar="DIR", help="Score another tool's output.")
-@options.references
-@option("--split", type=click.Choice(get_args(Split)), default="test", help="Which to take if PAIRS holds several.")
+@click.argument("folders", nargs=-1, required=True, metavar="SET...")
+@option("--model", "models", multiple=True, metavar="NAME|DIR", help="Score a model; auto is what enhance does.")
+@option("--variant", "variants", multiple=True, metavar="OPTIONS", help='Score unmurk with, say, "--task haze --fast".')
+@option(
+    "--baseline",
+    "baselines",
+    multiple=True,
+    type=click.Choice(list(BASELINES)),
+    help="Score a classic method; dcp is the dark channel prior.",
+)
+@option("--results", multiple=True, metavar="DIR", help="Score another tool's output.")
+@flag("--common", help="If results are missing or cropped, score every method on what they all have.")
+@option("--references", type=PATH, multiple=True, metavar="DIR", help="Where a SET's references are; once for each.")
+@flag("--no-references", help="Score every picture in a SET, though some look like references.")
+@option("--split", type=click.Choice(get_args(Split)), default="test", help="Which to take if a SET holds several.")
+@option("--measures", multiple=True, metavar="A,B", help=f"In place of the usual ones: {', '.join(MEASURES)}.")
 @option(
     "--scoring",
     type=click.Choice(list(PROTOCOLS)),
     default="standard",
     help="rsend-authors: 224x224, stretched, grey JPEG.",
 )
-@flag("--json", "as_json", help="Print JSON instead of the table.")
-@option("--csv", type=FILE, help="Also write the scores as CSV.")
-@option("--html", type=FILE, help="Also write a report with pictures.")
+@flag("--json", "prints_json", help="Print JSON instead of the table.")
+@option("--csv", type=FILE, help="Also write every picture's scores as CSV.")
+@option("--markdown", type=FILE, help="Also write the table as Markdown.")
+@option("--latex", type=FILE, help="Also write the table as LaTeX.")
+@option("--html", type=FILE, help="Also write a page with the pictures side by side.")
+@options.controls(control for name, control in CONTROLS.items() if name != "model")
 def command(
-    folder: Path,
-    baseline: str | None,
-    results: Path | None,
-    references: Path | None,
+    folders: tuple[str, ...],
+    models: tuple[str, ...],
+    variants: tuple[str, ...],
+    baselines: tuple[str, ...],
+    results: tuple[str, ...],
+    common: bool,
+    references: tuple[Path, ...],
+    no_references: bool,
     split: Split,
+    measures: tuple[str, ...],
     scoring: str,
-    as_json: bool,
-    csv: Path | None,
-    html: Path | None,
-    **controls: Any,
+    prints_json: bool,
+    **others: Any,
 ) -> None:
-    """Score a model against reference pictures: PSNR, SSIM, MSE, MAE, AD and MD.
+    """Compare models, classic methods and other tools' results in one table.
 
-    PAIRS is a data set, as downloaded, or any part of it.
+    A SET is a data set, as downloaded, or any part of it. With references it gets PSNR, SSIM, CIEDE2000 and more, and
+    without them NIQE and measures of how real photos look.
+
+    Repeat --model, --variant, --baseline and --results at will. The options from --task on apply to every model and
+    variant. NAME= before a set, model, variant or folder of results names it in the table.
     """
-    settings = Settings(**controls)
-    described = _described(settings)
-    if sum(map(bool, (settings.model or described, baseline, results))) > 1:
-        raise UsageError("score one thing at a time", "a model with its options, --baseline or --results")
-    for path in filter(None, (csv, html)):
-        _check_report_path(path)
-    if csv and html and csv.resolve() == html.resolve():
-        raise UsageError(f"--csv and --html both name {csv}", "give each a file of its own")
+    reports = {kind: path for kind in _REPORTS if (path := others.pop(kind))}
+    _check_report_paths(reports)
+    if references and no_references:
+        raise UsageError("--references and --no-references contradict each other")
+    if references and len(references) != len(folders):
+        raise UsageError("give --references once for each set", "in the order of the sets")
+    methods = choose_methods(baselines, results, models, variants, Settings(**others))
+    outputs = [method.path for method in methods if isinstance(method, Folder)]
+    sets = [
+        find_set(as_path(folder), other_side, split, name=name, paired=not no_references, without=outputs)
+        for (name, folder), other_side in zip_longest(map(named, folders), references)
+    ]
 
-    pairs = find_pairs(folder, references, split)
-    method: Method
-    if results:
-        name, method = str(results), find_results(pairs, results)
-    elif baseline:
-        name, method = baseline, BASELINES[baseline]
+    stderr = Console(stderr=True)
+    with Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
+        task = bar.add_task("Scoring", total=None)
+        comparison = compare(
+            sets,
+            methods,
+            " ".join(measures).lower().replace(",", " ").split(),
+            protocol=PROTOCOLS[scoring],
+            common=common,
+            illustrated="html" in reports,
+            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+    if prints_json:
+        click.echo(as_json(comparison))
     else:
-        name = f"{_short(settings.model or 'unmurk')} {described}".strip()
-        method = unmurk.Enhancer.from_settings(settings, threads=1).enhance
-
-    protocol, stderr = PROTOCOLS[scoring], Console(stderr=True)
-    rows = score_pairs(pairs, method, protocol, illustrated=_MOST_ILLUSTRATED if html else 0)
-    shown = track(rows, "Scoring", len(pairs), console=stderr, transient=True, disable=not stderr.is_terminal)
-    report = Report(name, folder, protocol, list(shown))
-    if as_json:
-        click.echo(report.as_json())
-    else:
-        Console(width=None if Console().is_terminal else 200).print(report.as_table())
-    for target, render in ((csv, report.as_csv), (html, report.as_html)):
-        if target:
-            with atomic_write(target) as temporary:
-                temporary.write_text(render(), "utf-8", newline="")
+        Console(width=None if Console().is_terminal else 200).print(as_text(comparison))
+    for kind, path in reports.items():
+        with atomic_write(path) as temporary:
+            temporary.write_text(_REPORTS[kind](comparison), "utf-8", newline="")
 
 
-def _described(settings: Settings) -> str:
-    """The options, apart from the model, by which these settings give other pixels than the defaults do."""
-    words = []
-    for name, control in CONTROLS.items():
-        if name != "model" and control.changes_pixels and (value := getattr(settings, name)) != control.default:
-            words += [options.spelled(name)] if control.is_flag else [options.spelled(name), _short(str(value))]
-    return " ".join(words)
-
-
-def _short(value: str) -> str:
-    """`value`, without the working folder if it is a path in there. Settings make paths absolute."""
-    return value.removeprefix(f"{Path.cwd()}{os.sep}")
-
-
-def _check_report_path(path: Path) -> None:
+def _check_report_paths(reports: dict[str, Path]) -> None:
     """Refuse a path whose file a report would destroy. After `--csv`, a wildcard or a slip easily names a picture."""
-    if is_media(path.name):
-        raise UsageError(f"{path} is the name of a picture or a clip", "name a .csv or .html file for the report")
-    if path.is_file():
-        with path.open("rb") as file:
-            if b"\0" in (start := file.read(4096)) and not start.startswith(codecs.BOM_UTF16):
-                raise UsageError(f"{path} exists and is not text", "name another file for the report")
+    for path in reports.values():
+        if is_media(path.name):
+            raise UsageError(f"{path} is the name of a picture or a clip", "name a text file for the report")
+        if path.is_file():
+            with path.open("rb") as file:
+                if b"\0" in (start := file.read(4096)) and not start.startswith(codecs.BOM_UTF16):
+                    raise UsageError(f"{path} exists and is not text", "name another file for the report")
+    for first, second in combinations(reports, 2):
+        if reports[first].resolve() == reports[second].resolve():
+            raise UsageError(f"--{first} and --{second} both name {reports[first]}", "give each a file of its own")

@@ -1,0 +1,1 @@
+"""Show a comparison as text, Markdown, LaTeX, JSON, CSV or an HTML page."""
