@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from unmurk import Enhancer, LiveEnhancer, UsageError
+from unmurk.engine import temporal_kernels
 from unmurk.engine.motion import find_motion
 from unmurk.engine.temporal import History, TemporalFilter
 
@@ -25,10 +26,10 @@ def filmed(frames):
     return [(frame + random.normal(0, SIGMA, frame.shape)).round().clip(0, 255).astype(np.uint8) for frame in frames]
 
 
-def filtered(frames):
+def filtered(frames, cored=False):
     first, *rest = noisy = filmed(frames)
     filter = TemporalFilter(first)
-    return noisy, [first] + [filter.filter(frame, NOISE) for frame in rest]
+    return noisy, [first] + [filter.add(frame, NOISE) or filter.result(cored=cored) for frame in rest]
 
 
 def gain(before, after, clean):
@@ -40,6 +41,28 @@ def test_the_cameras_motion_is_found(view, down, across):
     frames = filmed([view(), view(100 + 2 * across, 60 + 2 * down)])
     motion = find_motion(*(frame.mean(2) for frame in frames))
     assert motion == pytest.approx(np.array([[down, 0, 0], [across, 0, 0]]), abs=0.2)
+
+
+def test_noise_that_a_codec_leaves_standing_hides_no_pan(view):
+    frames = [view(100 + shift).mean(2) for shift in (0, 1)]
+    for frame in frames:
+        frame[45:] = np.random.default_rng(0).normal(20, 0.2, frame[45:].shape)
+    assert find_motion(*frames)[:, 0] == pytest.approx([0, 0.5], abs=0.15)
+
+
+@pytest.mark.parametrize(("down", "across"), [(1, -2), (-3, 5), (0, 45), (40, -200), (-40, 200)])
+def test_the_past_is_moved_with_its_edges_repeated(down, across):
+    past = np.random.default_rng(0).integers(0, 16000, (9, 70, 3), np.int16)
+    moved, motion = np.empty_like(past), np.array([down, 0, 0, across, 0, 0], np.float32)
+    temporal_kernels.warp(past, 9, 70, motion, 32, np.empty(105, np.float32), 0.5, moved)
+    assert np.array_equal(moved, past[(np.arange(9) + down).clip(0, 8)][:, (np.arange(70) + across).clip(0, 69)])
+
+
+def test_coring_takes_noise_from_new_frames_and_no_texture_from_settled_ones(view):
+    clean = [view()] * 16
+    (_, plain), (_, cored) = filtered(clean), filtered(clean, cored=True)
+    assert gain(plain[1], cored[1], clean[1]) > 2
+    assert gain(plain[-1], cored[-1], clean[-1]) > -0.05
 
 
 @pytest.mark.parametrize(("speed", "least"), [(0, 8), (2.7, 5)])

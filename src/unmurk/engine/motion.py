@@ -1,12 +1,17 @@
 """How the camera has moved between two frames, as one affine map: Lucas and Kanade's method, from coarse to fine."""
 
+from functools import lru_cache
+
 import numpy as np
 
+from unmurk.engine import temporal_kernels as kernels
 from unmurk.engine.pixels import Pixels
 
 _COARSEST_SIDE = 20
-_POINTS = 3000  # About this many are compared at each scale.
-_STEPS, _SETTLED = 4, 0.04  # At each scale, steps are taken until one is this short.
+_POINTS = 4000  # About this many are looked at on each scale.
+# Only the steeper ones tell the motion. Where a frame is flat, a codec leaves its noise standing while the scene moves.
+_TELLING = 0.7
+_STEPS, _SETTLED = 5, 0.02  # At each scale, steps are taken until one is this short.
 _FAST, _EDGE_ERRORS = 2, 2  # After a larger motion, the errors at edges must be under this many times those elsewhere.
 _STILL = 0.04  # In pixels of the reduced frames. A smaller motion is not worth the blur of resampling.
 
@@ -17,6 +22,7 @@ def find_motion(earlier: Pixels, later: Pixels) -> Pixels | None:
     Returns:
         2 x 3: the steps down and across, in these pixels, from (1, y, x), with y and x from -1 to 1 over the frame.
     """
+    earlier, later = (np.ascontiguousarray(each, np.float32) for each in (earlier, later))
     scales = [(earlier, later)]
     while min(scales[-1][0].shape) >= 2 * _COARSEST_SIDE:
         scales.append((_halved(scales[-1][0]), _halved(scales[-1][1])))
@@ -24,18 +30,37 @@ def find_motion(earlier: Pixels, later: Pixels) -> Pixels | None:
     if min(later.shape) < _COARSEST_SIDE:
         return motion
     for before, after in reversed(scales):
-        points = _Points(after)
+        points = _Points(after, _TELLING, 1)
         motion *= 2
         for _ in range(_STEPS):
             motion += (step := points.correction(before, motion))
             if np.abs(step).max() < _SETTLED:
                 break
     # A large figure can drag the estimate along. Staying put then fits more of the frame.
-    moved, unmoved = (np.abs(points.errors(earlier, each)[0]) for each in (motion, 0 * motion))
-    largest, fits_better = np.abs(motion).sum(1).max(), np.median(moved) < np.median(unmoved)
-    if largest > _FAST and not points.edges_match(moved if fits_better else unmoved):
-        return None
-    return motion if largest > _STILL and fits_better else 0 * motion
+    largest, fits_better = (
+        np.abs(motion).sum(1).max(),
+        points.misfit(earlier, motion) < points.misfit(earlier, 0 * motion),
+    )
+    if not fits_better or largest <= _STILL:
+        motion[:] = 0
+    if largest > _FAST:  # Noise is the same everywhere, but a wrong motion shows at the edges.
+        at_edges, elsewhere = (_Points(later, *among).misfit(earlier, motion) for among in ((0.85, 1), (0, 0.5)))
+        if at_edges > _EDGE_ERRORS * elsewhere:
+            return None
+    return motion
+
+
+def quantile(values: Pixels, share: float = 0.5) -> float:
+    """The nearest of the values. `np.quantile` takes ten times as long for a few thousand."""
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
+@lru_cache(16)
+def _grid(height: int, width: int, step: int) -> Pixels:
+    """The points' rows and columns, and the (1, y, x) that a motion multiplies."""
+    y, x = np.mgrid[1 : height - 1 : step, 1 : width - 1 : step].reshape(2, -1)
+    return np.array([y, x, np.ones_like(y), (2 * y + 1) / height - 1, (2 * x + 1) / width - 1], np.float32)
 
 
 def _halved(grey: Pixels) -> Pixels:
@@ -44,36 +69,37 @@ def _halved(grey: Pixels) -> Pixels:
 
 
 class _Points:
-    """A grid of the later frame's pixels. Its slopes are used, as their noise is independent of the errors'."""
+    """Those of a grid of the later frame's pixels whose steepness lies between two quantiles.
 
-    def __init__(self, grey: Pixels) -> None:
+    That frame's slopes are used, as their noise is independent of the errors'.
+    """
+
+    def __init__(self, grey: Pixels, flattest: float, steepest: float) -> None:
         (height, width), step = grey.shape, max(round((grey.size / _POINTS) ** 0.5), 1)
-        y, x = self._places = np.mgrid[1 : height - 1 : step, 1 : width - 1 : step].reshape(2, -1)
-        self._levels = grey[y, x]
-        self._basis = np.array([np.ones_like(y), (2 * y + 1) / height - 1, (2 * x + 1) / width - 1], np.float32)
-        slopes = (grey[y + 1, x] - grey[y - 1, x]) / 2, (grey[y, x + 1] - grey[y, x - 1]) / 2
-        self._steepness = np.hypot(*slopes)
-        self._jacobian = np.concatenate([slope * self._basis for slope in slopes])  # (6, points)
 
-    def errors(self, earlier: Pixels, motion: Pixels) -> tuple[Pixels, Pixels]:
-        """How much brighter each point is than where it came from, and whether that was inside the frame."""
-        wanted = self._places + motion @ self._basis
-        places = wanted.clip(0, np.array(earlier.shape)[:, None] - 1.001)
-        (y, x), (down, across) = places.astype(np.intp), places % 1
-        top, bottom = (earlier[row, x] * (1 - across) + earlier[row, x + 1] * across for row in (y, y + 1))
-        return self._levels - top - down * (bottom - top), (places == wanted).all(0)
+        def beside(down: int, across: int) -> Pixels:
+            return grey[1 + down : height - 1 + down : step, 1 + across : width - 1 + across : step].ravel()
 
-    def edges_match(self, errors: Pixels) -> bool:
-        """Noise is the same everywhere, but a wrong motion shows at the edges."""
-        flat, steep = np.quantile(self._steepness, [0.5, 0.85])
-        at_edges, elsewhere = errors[self._steepness >= steep], errors[self._steepness <= flat]
-        return bool(np.median(at_edges) <= _EDGE_ERRORS * np.median(elsewhere))
+        slopes = np.array([beside(1, 0) - beside(-1, 0), beside(0, 1) - beside(0, -1)]) / 2
+        steepness = slopes[0] ** 2 + slopes[1] ** 2
+        is_chosen = (steepness >= quantile(steepness, flattest)) & (steepness <= quantile(steepness, steepest))
+        self._grid, self._levels = _grid(height, width, step).compress(is_chosen, 1), beside(0, 0)[is_chosen]
+        self._jacobian = (slopes.compress(is_chosen, 1)[:, None] * self._grid[2:]).reshape(6, -1)
+
+    def misfit(self, earlier: Pixels, motion: Pixels) -> float:
+        return quantile(np.abs(self._errors(earlier, motion)[0]))
 
     def correction(self, earlier: Pixels, motion: Pixels) -> Pixels:
         """One Gauss-Newton step, in which Cauchy's weights quieten the things that move by themselves."""
-        errors, inside = self.errors(earlier, motion)
-        spread = 3.5 * np.median(np.abs(errors)) + 1e-6
+        errors, inside = self._errors(earlier, motion)
+        spread = 3.5 * quantile(np.abs(errors)) + 1e-6
         weighted = self._jacobian * (inside / (1 + (errors / spread) ** 2))
         normal = weighted @ self._jacobian.T
         normal += np.eye(6) * (1e-3 * normal.trace() + 1e-12)  # A blank frame then gives no motion.
         return np.linalg.solve(normal, weighted @ errors).reshape(2, 3)
+
+    def _errors(self, earlier: Pixels, motion: Pixels) -> tuple[Pixels, Pixels]:
+        """How much brighter each point is than where it came from, and whether that was inside the frame."""
+        found, inside = np.empty((2, len(self._levels)), np.float32)
+        kernels.trace(earlier, *earlier.shape, motion, self._grid, len(found), found, inside)
+        return self._levels - found, inside

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmurk.engine import temporal_kernels as kernels
-from unmurk.engine.motion import find_motion
+from unmurk.engine.motion import find_motion, quantile
 from unmurk.engine.noise import VISIBLE, seen_noise
 from unmurk.engine.pixels import Pixels, as_rgb, centres, colour_of, copy_channels, white
 from unmurk.engine.plan import Plan, Stage
@@ -20,6 +20,8 @@ from unmurk.engine.prepare import Prepared
 LEAST_GAIN = 0.1  # The newest frame's share in a still scene, which so follows a slow change within ten frames.
 
 _MOTION_WIDTH = 480  # Motion is found in frames reduced to about this.
+_BYTE_STEPS = 64  # The past of 8-bit frames is kept in 16-bit integers, with so many steps to a level.
+_RUN, _RUN_ERROR = (32, 640), 0.05  # So many pixels of a row are moved as one, where their motions differ this little.
 _SMALL_FRAME = 1_000_000  # Up to this many pixels a cell has a side of 4, and then of 8.
 # Three tests find change: fine grey, coarse grey and coarse colour. Each is a variance over that of noise alone, and
 # passes its limit by chance in few cells. The excess, times the weight, is the variance that the past has gained.
@@ -31,12 +33,12 @@ _MOSTLY_CHANGED, _FORGOTTEN = 1, 1000
 _UNDERSTATED = 1.25  # The meter takes fine texture for noise, and so reads less of a fall than there is.
 # Noise after the curves, in levels. Readings waver, so each switch has one threshold to turn on and one to stay on.
 _AVERAGED_ABOVE = (VISIBLE[0], 0.75 * VISIBLE[0])
-_RESTS_BELOW = (
-    1.35 * VISIBLE[1],
-    1.7 * VISIBLE[1],
-)  # In the noisiest cells. The denoiser takes most of a frame's time.
+# In the noisiest cells. The denoiser takes most of a frame's time, and below this it does little more than coring.
+_RESTS_BELOW = (2.5 * VISIBLE[1], 3 * VISIBLE[1])
 _HARDLY_AVERAGED = 0.8  # With this much of the variance left, the denoiser never rests.
 _OUTLIER = 4.0  # In standard deviations.
+_CORING, _MOST_CORED = 3.0, 0.4  # The same, for each share of the variance that is left; and the share that counts.
+_READ_EVERY = 6  # Frames. A camera's noise changes slowly.
 
 
 class History:
@@ -45,6 +47,7 @@ class History:
     def __init__(self) -> None:
         self._filter: TemporalFilter | None = None
         self._rests = False  # Whether averaging leaves so little that the denoiser is spared.
+        self._noise, self._count = np.empty(0), 0
 
     def denoise(
         self, pixels: Pixels, plan: Plan, read_noise: Callable[[Pixels], Pixels], strength: float
@@ -56,7 +59,9 @@ class History:
             return pixels, plan
         Prepared(pixels, framing).check_range()
         *stages, denoiser = plan.stages
-        noise = np.maximum(read_noise(pixels), _LEAST_NOISE)
+        if self._count % _READ_EVERY == 0:
+            self._noise = np.maximum(read_noise(pixels), _LEAST_NOISE)
+        noise, self._count = self._noise, self._count + 1
         if (level := seen_noise(denoiser, noise)) <= _AVERAGED_ABOVE[earlier is not None]:
             return pixels, plan
         window = framing.window(pixels)
@@ -66,18 +71,19 @@ class History:
         self._filter = earlier if earlier and earlier.takes(rgb) else TemporalFilter(rgb)
         if self._filter is not earlier:
             return pixels, plan
+        self._filter.add(rgb, noise)
         share = min(strength, denoiser.amount, 1)
-        result = averaged = self._filter.filter(rgb, noise, share)
+        left = (1 - share) ** 2 + share * (2 - share) * self._filter.variance
+        left = _smoothed(left[None])[0]
+        worst = level * math.sqrt(quantile(left[::2, ::2], 0.995))
+        self._rests = float(left.mean()) < _HARDLY_AVERAGED and worst < _RESTS_BELOW[self._rests]
+        result = averaged = self._filter.result(share, cored=self._rests)
         if (averaged.shape, averaged.dtype) != (pixels.shape, pixels.dtype) or framing.masks:
             result = pixels.copy()
             copy_channels(averaged, colour_of(result[window]))
             hidden = framing.hidden(np.arange(len(pixels)), np.arange(pixels.shape[1]), pixels.shape)
             if hidden is not None:
                 result[hidden] = pixels[hidden]
-
-        left = (1 - share) ** 2 + share * (2 - share) * _smoothed(self._filter.variance[None])[0]
-        worst = level * math.sqrt(np.quantile(left[::2, ::2], 0.995))
-        self._rests = float(left.mean()) < _HARDLY_AVERAGED and worst < _RESTS_BELOW[self._rests]
         if self._rests:
             return result, replace(plan, stages=tuple(stages))
         fall = float(np.mean(np.maximum(read_noise(result), _LEAST_NOISE) / noise))
@@ -104,45 +110,73 @@ class TemporalFilter:
     """The filter itself, for RGB frames of one size."""
 
     def __init__(self, first: Pixels) -> None:
-        self._past, self._spare = first.astype(np.float32, "C"), np.empty(first.shape, np.float32)
+        dtype, self._unit, self._bias = (
+            (np.int16, 1 / _BYTE_STEPS, 0.5) if first.itemsize == 1 else (np.float32, 1.0, 0.0)
+        )
+        self._past = first.astype(dtype, "C") * round(1 / self._unit)
+        self._spare = np.empty_like(self._past)
         self._dtype, (height, width) = first.dtype, first.shape[:2]
-        self._cell = 4 if height * width <= _SMALL_FRAME else 8
+        self._cell = 4 if height * width <= _SMALL_FRAME else kernels.WIDEST_CELL
         self._step = max(round(max(height, width) / _MOTION_WIDTH), 2)
-        self._line = np.empty(4 * max(width, kernels.RUN + 3), np.float32)
+        self._line = np.empty(9 * (width + kernels.WIDEST_CELL), np.float32)
+        self._frame = np.ascontiguousarray(first)
+        self._flicker = 0.0  # The RMS of grey noise from frame to frame. Unlike the meter's, it holds no texture.
+        self._grey = self._reduced(self._frame)
         self.variance = np.ones((math.ceil(height / self._cell), math.ceil(width / self._cell)), np.float32)
         """Of each cell's noise, as a share of one frame's."""
 
     def takes(self, frame: Pixels) -> bool:
         return (frame.shape, frame.dtype) == (self._past.shape, self._dtype)
 
-    def filter(self, frame: Pixels, noise: Pixels, share: float = 1) -> Pixels:
-        """The next frame with less noise.
+    def add(self, frame: Pixels, noise: Pixels) -> None:
+        """Take in the next frame.
 
         Args:
             frame: RGB as `as_rgb` gives it, with the shape and dtype of the first.
             noise: the meter's reading of it: the RMS of grey noise, of its coarse part, and of colour noise.
-            share: how much of the change to make.
         """
         if not self.takes(frame) or frame.shape[2] != 3:
             raise ValueError(f"a {frame.dtype} frame of {frame.shape} does not follow RGB of {self._past.shape}")
         frame, size, top = np.ascontiguousarray(frame), frame.shape[:2], white(frame.dtype)
-        motion = find_motion(self._reduced(self._past), self._reduced(frame))
+        motion = find_motion(self._grey, self._reduced(frame))
         if motion is not None and motion.any():
-            kernels.warp(self._past, *size, np.float32(self._step) * motion, self._line, self._spare)
-            self._past, self._spare = self._spare, self._past
+            self._move(np.float32(self._step) * motion)
         changes = np.empty((4, *self.variance.shape), np.float32)
-        kernels.compare(frame, self._past, *size, self._cell, self._line, changes)
+        kernels.compare(frame, self._past, self._unit, *size, self._cell, self._line, changes)
         noise = top * noise
         change = self._change(changes, noise)
         # Where most of the frame has changed, the noise cannot be told, and what seems to match does so by chance.
-        is_lost = motion is None or np.median(change[::2, ::2]) > _MOSTLY_CHANGED
+        is_lost = motion is None or quantile(change[::2, ::2]) > _MOSTLY_CHANGED
         doubt = self.variance + change + _FORGOTTEN * is_lost
         self.variance = gains = np.maximum(doubt / (doubt + 1), LEAST_GAIN, dtype=np.float32)
         # Colour noise is read over 3 x 3 pixels, so one sample holds about twice as much.
-        outlier, bias = _OUTLIER * math.hypot(noise[0], 2 * noise[2]), 0.0 if frame.dtype.kind == "f" else 0.5
-        result = np.empty_like(frame)
-        kernels.blend(frame, self._past, *size, self._cell, gains, self._line, outlier, float(share), top, bias, result)
+        self._frame, outlier = frame, _OUTLIER * math.hypot(noise[0], 2 * noise[2])
+        kernels.blend(frame, self._past, self._unit, *size, self._cell, gains, self._line, outlier, top, self._bias)
+        self._grey = self._reduced(self._past) * np.float32(self._unit)
+
+    def result(self, share: float = 1, *, cored: bool = False) -> Pixels:
+        """The last frame with less noise.
+
+        Args:
+            share: how much of the change to make.
+            cored: also smooth away faint, fine detail, the more so where averaging has left much of the noise.
+        """
+        result, bias = np.empty(self._past.shape, self._dtype), 0.0 if self._dtype.kind == "f" else 0.5
+        showing = self._frame, self._past, self._unit, *result.shape[:2], float(share), bias, result
+        if cored:
+            limits = (self.variance - LEAST_GAIN).clip(0, _MOST_CORED) * np.float32(
+                _CORING * self._flicker / self._unit
+            )
+            kernels.show_cored(*showing, self._cell, limits, self._line)
+        else:
+            kernels.show(*showing)
         return result
+
+    def _move(self, motion: Pixels) -> None:
+        height, width = self._past.shape[:2]
+        run = int(np.clip(_RUN_ERROR * width / (np.abs(motion[:, 2]).max() + 1e-6), *_RUN))
+        kernels.warp(self._past, height, width, motion, run // 16 * 16, self._line, self._bias, self._spare)
+        self._past, self._spare = self._spare, self._past
 
     def _reduced(self, pixels: Pixels) -> Pixels:
         grey = np.empty([side // self._step for side in pixels.shape[:2]], np.float32)
@@ -156,8 +190,9 @@ class TemporalFilter:
         tests = _smoothed(tests)
         # The meter's bands, as variances of a pixel and of a cell's mean: see `networks.meter.true_noise`.
         read = (noise * [1, 2 / self._cell, 2 / self._cell]) ** 2
-        quiet = np.quantile(tests[:, ::2, ::2].reshape(3, -1), _QUIET, 1)
+        quiet = [quantile(test[::2, ::2], _QUIET) for test in tests]
         usual = np.clip(quiet, *np.outer(_TRUSTED, read)).astype(np.float32)
+        self._flicker = math.sqrt(min(quiet[0], read[0]))
         excess = np.maximum(tests / usual[:, None, None] - _LIMITS[:, None, None], 0)
         return np.einsum("t,thw->hw", _WEIGHTS, excess)
 
