@@ -13,6 +13,7 @@ from PIL import Image, ImageCms
 from unmurk import Enhancer, UnmurkError
 from unmurk.files import restore_file
 from unmurk.media import read_rgb, upright_size
+from unmurk.media.speckle import without_speckle
 
 FROM_XYZ_TO_BT2020 = (17167, -3557, -2534, -6667, 16165, 158, 176, -428, 9421)
 
@@ -101,6 +102,15 @@ def test_raw_loses_its_colour_speckle_and_keeps_its_colour_edges(tmp_path, resto
     before, after = (pixels[8:-8, :, 0] - pixels[8:-8, :, 1].astype(float) for pixels in (plain, result))
     assert after[:, 8:40].std() < before[:, 8:40].std() / 3
     assert after.mean(0)[[44, 51]] == pytest.approx(before.mean(0)[[44, 51]], abs=8)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 30), (49, 5), (110, 37)])
+def test_despeckling_keeps_the_brightness_and_treats_every_edge_alike(size):
+    pixels = np.random.default_rng(0).normal(30000, 500, (*size, 3)).astype(np.uint16)
+    result = without_speckle(pixels).astype(float)
+    assert result @ [1, 2, 1] == pytest.approx(pixels @ [1, 2, 1], abs=2)
+    assert without_speckle(pixels[::-1, ::-1])[::-1, ::-1] == pytest.approx(result, abs=100)
+    assert np.std(result[..., 0] - result[..., 1]) <= np.std(pixels[..., 0] - pixels[..., 1].astype(float)) / 2
 
 
 def test_raw_in_a_wide_gamut_keeps_a_colour_that_srgb_lacks(tmp_path, restore):

@@ -14,6 +14,7 @@ from unmurk.media.codec import GAMUTS, ReadOptions
 from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Metadata, exif, ifd
 from unmurk.media.picture import Frame, Picture, check_size
+from unmurk.media.speckle import without_speckle
 from unmurk.media.structures import jpeg, tiff
 
 with needs_extra("raw"):
@@ -52,7 +53,7 @@ class Reader:
         icc = b""
         if pixels.shape[2] == 3:
             icc = colour.profile_for_codes(GAMUTS[options.gamut], _SRGB_CURVE, grey=False) or colour.srgb_profile()
-            pixels = pixels if options.draft else develop.without_speckle(pixels)
+            pixels = pixels if options.draft else without_speckle(pixels)
         return Picture([Frame(pixels, replace(self._metadata.turned(1), icc=icc), is_photo=True, brightest=brightest)])
 
     def _read_metadata(self) -> tuple[ifd.Directory, Metadata]:
