@@ -13,18 +13,27 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
-# With every tool installed on Linux, only these may lack: data that may not be shared, the internet, and a GPU or none.
+# With every tool installed on Linux, only these may lack: data that may not be shared, the internet, a GPU or none,
+# and Windows.
 EXPECTED_SKIPS = (
     "../shared/data is absent",
     "the model hub is out of reach",
     "needs CUDA",
     "needs a machine without CUDA",
     "there is a GPU",
+    "elsewhere the shell expands wildcards",
 )
 
 
 def pytest_addoption(parser):
     parser.addoption("--strict-skips", action="store_true", help="Fail a test that skips for an unexpected reason.")
+    parser.addoption("--one-case", action="store_true", help="Run only the first case of each parametrised test.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--one-case"):
+        firsts = {item.nodeid.partition("[")[0]: item for item in reversed(items)}
+        items[:] = [item for item in items if firsts[item.nodeid.partition("[")[0]] is item]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,8 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-if sys.platform != "win32":
+if sys.platform == "win32":
+    from unmurk.windows import named_lock, replace
+else:
     import fcntl
+
+    replace = Path.replace
 
 
 @contextmanager
@@ -32,7 +36,7 @@ def atomic_write(path: str | os.PathLike[str], *, durable: bool = True) -> Itera
             yield partial
             if durable:
                 sync(partial)
-            partial.replace(path)
+            replace(partial, path)
         except BaseException:
             partial.unlink(missing_ok=True)
             raise
@@ -76,8 +80,9 @@ def locked(path: Path) -> Iterator[None]:
     The holder may rename or delete the file, after which the next in line gets a new one.
     """
     if sys.platform == "win32":  # Windows cannot rename a file that is held open.
-        path.write_bytes(b"")
-        yield
+        with named_lock(path):
+            path.write_bytes(b"")
+            yield
         return
     while True:
         with open(path, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o666)) as held:

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from systems import OWN_TERMINAL, slashed
 
 SECRET = "only-for-these-tests"
 
@@ -91,6 +92,8 @@ def enhance(run_unmurk):
         result = run_unmurk("enhance", "--json", *arguments, timeout=200, **options)
         assert "Traceback" not in result.stderr, result.stderr
         lines = [json.loads(line) for line in result.stdout.splitlines()]
+        for line in lines:
+            line |= {key: line[key] and slashed(line[key]) for key in ("input", "output", "comparison")}
         result.lines = {line["input"]: line for line in lines}
         assert len(lines) == len(result.lines)
         result.statuses = {name: line["status"] for name, line in result.lines.items()}
@@ -106,7 +109,7 @@ def start_enhance():
 
     def start(*arguments, **options):
         command = [sys.executable, "-m", "unmurk", "enhance", "--json", *map(str, arguments)]
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | OWN_TERMINAL | options
         started.append(subprocess.Popen(command, **options))
         return started[-1]
 

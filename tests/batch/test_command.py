@@ -1,9 +1,6 @@
 """`unmurk enhance`, run as a user runs it."""
 
 import os
-import pty
-import resource
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
+from systems import WINDOWS, ctrl_c, linux_only, needs_symlinks, posix_only, slashed
 
 MANY = [f"in/{number:03}.png" for number in range(24)]
 
@@ -34,11 +32,10 @@ def test_a_mixed_folder_is_reported_file_by_file_and_resumed(pictures, enhance, 
     Path("in/cut.jpg").write_bytes(Path("in/cut.jpg").read_bytes()[:900])
     Path("in/empty.png").touch()
     Path("in/notes.txt").write_text("not a picture")
-    Path("in/broken.jpg").symlink_to("nowhere.jpg")
     before = contents("in")
 
     first = enhance("in", "-o", "out")
-    failed = dict.fromkeys(["in/cut.jpg", "in/empty.png", "in/broken.jpg"], "failed")
+    failed = dict.fromkeys(["in/cut.jpg", "in/empty.png"], "failed")
     assert first.returncode == 1
     assert first.statuses == failed | {
         "in/dark.jpg": "restored",
@@ -46,7 +43,7 @@ def test_a_mixed_folder_is_reported_file_by_file_and_resumed(pictures, enhance, 
         "in/fine.jpg": "unchanged",
         "in/notes.txt": "skipped",
     }
-    assert all(f"{name}: failed: {first.lines[name]['reason']}" in first.stderr for name in failed)
+    assert all(f"{name}: failed: {first.lines[name]['reason']}" in slashed(first.stderr) for name in failed)
     assert "empty" in first.lines["in/empty.png"]["reason"]
     assert [first.lines["in/dark.jpg"][key] for key in ("output", "task", "device")] == ["out/dark.jpg", "dark", "cpu"]
     written = contents("out")
@@ -61,6 +58,13 @@ def test_a_mixed_folder_is_reported_file_by_file_and_resumed(pictures, enhance, 
     assert third.statuses == first.statuses
     assert contents("out")["dark.jpg"] != written["dark.jpg"]
     assert contents("in") == before
+
+
+@needs_symlinks
+def test_a_broken_link_fails(pictures, enhance):
+    pictures("in/a.jpg")
+    Path("in/broken.jpg").symlink_to("nowhere.jpg")
+    assert enhance("in", "-o", "out").statuses == {"in/a.jpg": "restored", "in/broken.jpg": "failed"}
 
 
 def test_a_picture_comes_out_the_same_alone_and_among_others(pictures, enhance, contents):
@@ -88,7 +92,9 @@ def test_the_sample_needs_no_input(here, enhance, contents, arguments, folder):
 
 
 def test_any_name_is_restored_and_shown_as_text(pictures, run_unmurk, enhance):
-    names = ["in/[red]a [1].jpg", "in/-x %d.jpg", "in/\x1b[2J\n.jpg", os.fsdecode(b"in/caf\xe9.jpg"), "in/夜.jpg"]
+    names = ["in/[red]a [1].jpg", "in/-x %d.jpg", "in/夜.jpg"]
+    names += [] if WINDOWS else ["in/\x1b[2J\n.jpg"]
+    names += [os.fsdecode(b"in/caf\xe9.jpg")] if sys.platform == "linux" else []
     pictures(*names)
     assert enhance("in", "-o", "out").statuses == dict.fromkeys(names, "restored")
     shown = run_unmurk("enhance", "in", "-o", "out").stderr
@@ -96,9 +102,17 @@ def test_any_name_is_restored_and_shown_as_text(pictures, run_unmurk, enhance):
     assert len(shown.splitlines()) == len(names) + 1
 
 
+@pytest.mark.skipif(not WINDOWS, reason="elsewhere the shell expands wildcards")
+def test_wildcards_are_expanded_in_inputs_alone(pictures, enhance):
+    pictures("a1.jpg", "a[1].jpg", "b.png", "c.png", "in/d.png", "in/e.jpg")
+    assert enhance("a[1].jpg", "?.png", "-o", "1").lines.keys() == {"a[1].jpg", "b.png", "c.png"}
+    assert enhance("in", "--include", "*.png", "-o", "2").statuses == {"in/d.png": "restored", "in/e.jpg": "skipped"}
+
+
 HOSTILE = "\x1b]0;title\x07\x9b2J\u202e"
 
 
+@posix_only
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -139,18 +153,17 @@ def test_wrong_usage_has_status_2_and_writes_nothing(pictures, enhance, argument
     assert [path.name for path in Path().iterdir()] == ["a.jpg"]
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
-def test_a_stopped_run_is_finished_by_the_next(pictures, start_enhance, enhance, contents, dark_photo, stop, status):
+@pytest.mark.parametrize("stop", [ctrl_c, subprocess.Popen.kill])
+def test_a_stopped_run_is_finished_by_the_next(pictures, start_enhance, enhance, contents, dark_photo, stop):
     pictures(*MANY, pixels=dark_photo)
-    one_core = {min(os.sched_getaffinity(0))}  # On many, the run could end before the signal.
-    process = start_enhance("in", "-o", "out", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+    process = start_enhance("in", "-o", "out", "--threads", 1)  # On many, the run could end before the signal.
     process.stdout.readline()
-    process.send_signal(stop)
-    assert process.wait(60) == status
+    stop(process)
+    assert (process.wait(60) == 130) == (stop is ctrl_c)
     assert "Traceback" not in process.stderr.read()
     done = {f"in/{path.name}" for path in Path("out").glob("[0-9]*")}
     assert 0 < len(done) < len(MANY)
-    if stop == signal.SIGINT:
+    if stop is ctrl_c:
         assert len(done) == 1 + len(process.stdout.readlines())
 
     assert enhance("in", "-o", "out").statuses == {name: "skipped" if name in done else "restored" for name in MANY}
@@ -158,7 +171,10 @@ def test_a_stopped_run_is_finished_by_the_next(pictures, start_enhance, enhance,
     assert all(brightness(path) > 2 * dark_photo.mean() for path in Path("out").glob("*.png"))
 
 
+@posix_only
 def test_a_write_that_fails_half_way_leaves_nothing_and_is_redone(pictures, enhance, contents, dark_photo):
+    import resource
+
     pictures("in/large.png", pixels=dark_photo)
     pictures("in/small.jpg")
 
@@ -174,7 +190,7 @@ def test_a_write_that_fails_half_way_leaves_nothing_and_is_redone(pictures, enha
 
 def on_terminal(start_enhance, *arguments):
     """What the command draws when its messages go to a terminal."""
-    terminal, far_end = pty.openpty()
+    terminal, far_end = os.openpty()
     process = start_enhance(*arguments, stderr=far_end, env=os.environ | {"TERM": "xterm", "COLUMNS": "100"})
     os.close(far_end)
     drawn = b""
@@ -185,6 +201,7 @@ def on_terminal(start_enhance, *arguments):
     return drawn.decode()
 
 
+@linux_only
 def test_a_terminal_shows_bars_for_the_files_and_for_a_clip(pictures, clip, start_enhance):
     pictures(*MANY[:4])
     clip("in/[b]night.mp4", frames=60)
@@ -217,7 +234,7 @@ def test_ctrl_c_drops_the_clip_under_way(clip, start_enhance, contents, wait_unt
     clip("long.mp4", frames=3000)
     process = start_enhance("long.mp4", "-o", "out")
     wait_until(lambda: list(Path("out").glob(".*.part/.*.part")))
-    process.send_signal(signal.SIGINT)
+    ctrl_c(process)
     assert (process.wait(60), process.stdout.read(), contents("out")) == (130, "", {})
 
 

@@ -8,11 +8,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from systems import WINDOWS, needs_case, needs_symlinks, posix_only, slashed
 
 from unmurk.batch.jobs import Job
 from unmurk.batch.plan import Planner
 from unmurk.batch.selection import Selection
+from unmurk.batch.storage import locate
 from unmurk.batch.storage.local import LocalPath, windows_name
+from unmurk.cli.wildcards import expanded
 from unmurk.errors import UsageError
 from unmurk.files import FileOptions
 from unmurk.settings import Settings
@@ -33,7 +36,9 @@ def steps(*inputs, output=None, **options):
 def plan(*inputs, **options):
     """For each input, its target if it is to be restored, or else its status."""
     planned = steps(*inputs, **options)
-    by_input = {str(step.source): str(step.target if isinstance(step, Job) else step.status) for step in planned}
+    by_input = {
+        slashed(step.source): slashed(step.target if isinstance(step, Job) else step.status) for step in planned
+    }
     assert len(by_input) == len(planned)
     return by_input
 
@@ -84,6 +89,7 @@ def test_a_file_named_alone_leaves_its_siblings_result_alone():
     assert plan("a.heic", overwrite=True) == {"a.heic": "a_heic_unmurk.tif"}
 
 
+@needs_case
 def test_names_that_some_disks_confuse_are_kept_apart():
     composed, decomposed = (unicodedata.normalize(form, "é.jpg") for form in ("NFC", "NFD"))
     touch("in/A.jpg", "in/a.JPG", f"in/{composed}", f"in/{decomposed}", "in/X/b.jpg", "in/x/b.jpg")
@@ -105,6 +111,7 @@ def test_one_name_from_two_folders_says_where_each_came_from():
     }
 
 
+@needs_symlinks
 def test_an_input_named_twice_is_done_once(here):
     touch("in/x/a.jpg", "b.jpg")
     Path("link").symlink_to("in")
@@ -114,11 +121,16 @@ def test_an_input_named_twice_is_done_once(here):
 
 def test_what_is_not_a_picture_is_skipped():
     touch("in/notes.txt", "in/._a.jpg", "in/.DS_Store", "in/.thumbnails/a.jpg", "in/.a.jpg.1234.part")
+    assert plan("in", output="out") == dict.fromkeys(["in/notes.txt", "in/.thumbnails"], "skipped")
+    assert plan("in/notes.txt") == {"in/notes.txt": "failed"}
+
+
+@posix_only
+def test_pipes_and_links_to_folders_are_skipped():
+    Path("in").mkdir()
     os.mkfifo("in/pipe.jpg")
     Path("in/loop").symlink_to("..")
-    skipped = ["in/notes.txt", "in/.thumbnails", "in/pipe.jpg", "in/loop"]
-    assert plan("in", output="out") == dict.fromkeys(skipped, "skipped")
-    assert plan("in/notes.txt") == {"in/notes.txt": "failed"}
+    assert plan("in", output="out") == dict.fromkeys(["in/pipe.jpg", "in/loop"], "skipped")
 
 
 def test_a_missing_input_fails_and_the_others_go_on():
@@ -127,13 +139,14 @@ def test_a_missing_input_fails_and_the_others_go_on():
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
-@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize("link", [pytest.param(Path.symlink_to, marks=needs_symlinks), Path.hardlink_to])
 def test_a_link_to_the_input_is_no_output(here, link, overwrite):
     touch("in/a.jpg", "out/other.txt")
     link(Path("out/a.jpg"), here / "in/a.jpg")
     assert plan("in", output="out", overwrite=overwrite) == {"in/a.jpg": "failed"}
 
 
+@needs_symlinks
 def test_an_output_that_a_later_input_links_to_is_kept(here):
     touch("in/a.jpg", "in/z/other.txt", "out/a.jpg")
     Path("in/z/link.jpg").symlink_to(here / "out/a.jpg")
@@ -161,6 +174,7 @@ def test_a_wildcard_that_catches_the_output_folder_does_not_make_it_an_input():
     assert plan("a.jpg", "b.jpg", "out", output="out") == {"a.jpg": "out/a.jpg", "b.jpg": "out/b.jpg", "out": "skipped"}
 
 
+@needs_symlinks
 def test_output_folders_linked_to_each_other_are_used_once():
     touch("in/x/a.jpg", "in/y/a.jpg", "out/x/other.txt")
     Path("out/y").symlink_to("x")
@@ -187,7 +201,6 @@ def test_an_output_is_a_file_only_if_it_looks_like_one(output, target):
     [
         (["gone.jpg"], None, "no such file"),
         (["in/a.jpg"], "in/../in/a.jpg", "never overwritten"),
-        (["in"], "link", "never overwritten"),
         (["in"], "x.jpg", "one file"),
         (["in/a.jpg", "in/b.jpg"], "x.jpg", "one file"),
         (["in/a.jpg"], "x.pdf", "cannot write"),
@@ -198,16 +211,38 @@ def test_an_output_is_a_file_only_if_it_looks_like_one(output, target):
 )
 def test_wrong_usage_is_refused_before_anything_is_written(inputs, output, message):
     touch("in/a.jpg", "in/b.jpg", "plain")
-    Path("link").symlink_to("in")
     before = set(Path().rglob("*"))
     with pytest.raises(UsageError, match=message):
         Planner(inputs, output, Settings(), FileOptions())
     assert set(Path().rglob("*")) == before
 
 
+@needs_symlinks
+def test_a_link_to_the_input_folder_is_no_output():
+    touch("in/a.jpg")
+    Path("link").symlink_to("in", target_is_directory=True)
+    with pytest.raises(UsageError, match="never overwritten"):
+        plan("in", output="link")
+
+
 def test_a_file_url_is_a_path(here):
     touch("my photos/a.jpg")
-    assert plan((here / "my photos").as_uri(), output="out") == {str(here / "my photos/a.jpg"): "out/a.jpg"}
+    assert plan((here / "my photos").as_uri(), output="out") == {slashed(here / "my photos/a.jpg"): "out/a.jpg"}
+
+
+def test_a_file_urls_host_is_never_dropped():
+    assert locate("file://localhost/a%20b") == locate("file:///a%20b")
+    if WINDOWS:
+        assert locate("file://nas/photos/a%20b").address == r"\\nas\photos\a b"
+    else:
+        with pytest.raises(UsageError, match="on the host nas"):
+            locate("file://nas/photos")
+
+
+def test_wildcards_are_stars_and_question_marks():
+    touch("a1.jpg", "a[1].jpg", "b.png", "x/y/c.png")
+    names = ["a[1].jpg", "a[1]*", "**/*.png", "*.tif", "s3://bucket/*"]
+    assert list(map(slashed, expanded(names))) == ["a[1].jpg", "a[1].jpg", "b.png", "x/y/c.png", *names[3:]]
 
 
 @pytest.mark.parametrize("unreached", ["in/out", "in/.hidden", "in/x/A.photoslibrary/originals"])
@@ -240,7 +275,7 @@ OFF_LIMITS = [
 def test_runs_stay_out_of_libraries_bins_and_system_folders(output, by_wildcard):
     touch(*(f"in/{name}" for name in OFF_LIMITS))
     planned = plan(*(map(str, Path("in").iterdir()) if by_wildcard else ["in"]), output=output)
-    assert planned == {f"in/{Path(name).parts[0]}": "skipped" for name in OFF_LIMITS}
+    assert planned == {slashed(folder): "skipped" for folder in Path("in").iterdir()}
 
 
 def test_albums_with_the_names_of_system_folders_are_entered():
@@ -289,14 +324,17 @@ def test_a_selection_changes_no_name():
     assert plan("in", output="out", selection=Selection(["*.heic"]))["in/a.heic"] == "out/a_heic.tif"
 
 
+@posix_only
 def test_keys_that_would_leave_the_output_folder_on_windows_are_renamed(monkeypatch):
-    touch(r"in/a\..\..\b.jpg", "in/D:b.jpg", "in/D_b.jpg", "in/12:30./c.jpg")
+    touch(r"in/a\..\..\b.jpg", "in/D:b.jpg", "in/D_b.jpg", "in/12:30./c.jpg", "in/Aux.jpg", "in/auxiliary.jpg")
     monkeypatch.setattr(LocalPath, "legal_name", lambda self, name: windows_name(name))
     assert set(plan("in", output="out").values()) == {
         "out/a_.._.._b.jpg",
         "out/D_b.jpg",
         "out/D_b_2.jpg",
         "out/12_30_/c.jpg",
+        "out/Aux_.jpg",
+        "out/auxiliary.jpg",
     }
 
 
@@ -308,6 +346,7 @@ paths = st.builds(
 )
 
 
+@needs_case
 @given(st.lists(paths, min_size=1, max_size=25, unique=True), st.booleans(), st.booleans(), st.randoms())
 def test_every_input_gets_outputs_of_its_own_whatever_the_order(names, name_files, beside, random):
     with tempfile.TemporaryDirectory() as root:

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from systems import needs_symlinks, posix_only, slashed
 
 from unmurk.atomic import atomic_write
 from unmurk.batch.execute import execute
@@ -59,7 +60,7 @@ def run(*inputs, **options):
 
 
 def reason(*inputs, **options):
-    return next(outcome.reason for outcome in outcomes(*inputs, **options) if outcome.status == "failed")
+    return next(slashed(outcome.reason) for outcome in outcomes(*inputs, **options) if outcome.status == "failed")
 
 
 def opens_nothing(*inputs, **options):
@@ -143,7 +144,14 @@ def test_an_edited_or_unknown_file_is_replaced_only_on_request(spoil, message, s
     assert (run("in", overwrite=True), run("in"), read("out/a.jpg")) == ("restored", "skipped", "a at 1.0")
 
 
-@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: Path(path).symlink_to("nowhere")])
+@pytest.mark.parametrize(
+    "make",
+    [
+        os.mkdir,
+        pytest.param(lambda path: os.mkfifo(path), marks=posix_only),
+        pytest.param(lambda path: Path(path).symlink_to("nowhere"), marks=needs_symlinks),
+    ],
+)
 def test_what_is_not_a_file_is_in_the_way_too(make):
     write("in/a.jpg", "a")
     run("in")
@@ -384,6 +392,7 @@ for step in itertools.count():
 """
 
 
+@posix_only
 @pytest.mark.parametrize("start", ["first", "redo"])
 def test_a_kill_before_any_change_to_the_disk_is_made_good_by_the_next_run(contents, start):
     path = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 from PIL import Image
+from systems import WINDOWS
 
 from unmurk import Enhancer
 from unmurk.files import restore_series
@@ -75,7 +76,7 @@ def test_the_amounts_give_the_same_picture_again_and_the_xmp_has_them(dusk, enha
 
 
 def test_the_contact_sheet_links_every_comparison_and_is_kept_once_edited(pictures, enhance):
-    pictures("in/a.jpg", 'in/sub/<b>"#?é%41.png')
+    pictures("in/a.jpg", "in/sub/&lt;#é%41.png" if WINDOWS else 'in/sub/<b>"#?é%41.png')
     sheet = Path("out/index_unmurk_compare.html")
     for _ in range(2):
         assert enhance("in", "-o", "out", "--compare", "--fast").returncode == 0
@@ -83,6 +84,6 @@ def test_the_contact_sheet_links_every_comparison_and_is_kept_once_edited(pictur
         assert "<b>" not in page
         links = {Path("out", unquote(link)) for link in re.findall(r'(?:href|src)="([^"#?]*)"', page)}
         assert links == {*Path("out").rglob("*.jpg"), *Path("out").rglob("*.png")}
-    sheet.write_text(page + "My picks")
-    assert enhance("in", "-o", "out", "--compare", "--fast").statuses[str(sheet)] == "failed"
-    assert sheet.read_text().endswith("My picks")
+    sheet.write_text(page + "My picks", "utf-8")
+    assert enhance("in", "-o", "out", "--compare", "--fast").statuses[sheet.as_posix()] == "failed"
+    assert sheet.read_text("utf-8").endswith("My picks")

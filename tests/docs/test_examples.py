@@ -38,6 +38,8 @@ SHORTENED = {
 }
 # These install the project or run this suite, which .ci/run does.
 RUN_BY_CI = ("python3 -m venv", "scripts/check", ".ci/run", ". .venv/bin/activate", "pytest")
+# These install it in other ways, which scripts/check-install and scripts/check-image do.
+RUN_BY_SCRIPTS = ("pipx ", "uvx ", "uv ", "docker ")
 # Two processes are tested in tests/training, and a machine with several GPUs is not at hand.
 LAUNCHER = re.compile(r"^(torchrun|accelerate launch) .*?-m (?=unmurk)")
 
@@ -49,7 +51,7 @@ def examples(page):
         if token.type == "fence":
             is_command = token.info == "bash" or (not token.info and re.match(r"(unmurk|pip) ", token.content))
             blocks.append(("sh" if is_command else token.info, token.map[0] + 2, token.content))
-    return [block for block in blocks if block[0] not in ("", "text", "mermaid")]
+    return [block for block in blocks if block[0] not in ("", "text", "mermaid", "powershell")]
 
 
 PAGES = [page for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]) if examples(page)]
@@ -84,7 +86,7 @@ class Reader:
     def run_commands(self, text, line):
         for command in text.replace("\\\n", " ").splitlines():
             command = LAUNCHER.sub("", re.sub(r"(^|\s)#.*", "", command).strip())
-            if command and not command.startswith(RUN_BY_CI):
+            if command and not command.startswith(RUN_BY_CI + RUN_BY_SCRIPTS):
                 print(f"line {line}: {command}")
                 self._run(re.sub(r"\bDIR\b", f"folder-{line}", command))
 

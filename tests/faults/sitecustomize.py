@@ -4,7 +4,7 @@ Python runs this at start-up if its folder is on PYTHONPATH. A marked file ends 
 `header`, `pixels` (any later reading) or `result` (just before the output gets its name).
 """
 
-import ctypes
+import faulthandler
 import os
 import re
 import sys
@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def crash():
-    ctypes.string_at(0)
+    faulthandler._sigsegv()  # On Windows, ctypes would catch a bad access.
 
 
 def abort():

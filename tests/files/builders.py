@@ -76,9 +76,9 @@ def heic(pixels, *, properties=(), exif=b"", pictures=1, deep=False):
     """x265's key frame in a HEIF container. `properties` are further boxes for the picture."""
     import av
 
-    clip = io.BytesIO()
+    clip, settings = io.BytesIO(), "log-level=none:qp=4:pools=none:frame-threads=1:range=full"
     with av.open(clip, "w", "mp4") as container:
-        stream = container.add_stream("libx265", options={"x265-params": "log-level=none:qp=4:pools=none:range=full"})
+        stream = container.add_stream("libx265", options={"x265-params": settings})
         stream.height, stream.width = pixels.shape[:2]
         stream.codec_context.pix_fmt = layout = "yuv444p10le" if deep else "yuv444p"
         frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=layout, dst_color_range="JPEG")

@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import Timer
 
 import pytest
+from systems import WINDOWS
 
 from unmurk.atomic import atomic_write
 from unmurk.files import is_media
@@ -45,10 +47,21 @@ def test_writers_of_one_file_never_mix(tmp_path):
         with atomic_write(path) as partial, partial.open("ab", buffering=0) as file:
             for _ in range(200):
                 file.write(letter.encode())
-        return path.read_text()
+            return partial.read_text()
 
     with ThreadPoolExecutor(4) as pool:
         assert all(text == text[0] * 200 for text in pool.map(write, "abcdefgh"))
+    assert len(path.read_text()) == 200
+
+
+def test_a_program_that_is_reading_the_old_file_is_no_obstacle(tmp_path):
+    """On Windows it is waited for, as a virus scanner must be."""
+    path = tmp_path / "a.jpg"
+    path.write_text("old")
+    with path.open() as reader, atomic_write(path) as partial:
+        partial.write_text("new")
+        Timer(0.1, reader.close).start()
+    assert path.read_text() == "new"
 
 
 def test_the_longest_name_can_be_written(tmp_path):
@@ -80,4 +93,6 @@ def test_content_reaches_the_disk_before_the_name_and_new_folders_before_both(tm
     monkeypatch.setattr(os, "fsync", watched)
     with atomic_write(path) as partial:
         partial.write_text("whole")
-    assert flushed == [(tmp_path.stat().st_ino, False), (path.stat().st_ino, False), (path.parent.stat().st_ino, True)]
+    above, file, folder = (each.stat().st_ino for each in (tmp_path, path, path.parent))
+    # Windows opens no folder.
+    assert flushed == ([(file, False)] if WINDOWS else [(above, False), (file, False), (folder, True)])

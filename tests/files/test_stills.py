@@ -1,6 +1,5 @@
 """Pixels, depth, alpha and frames, checked with other readers than the ones that the package uses."""
 
-import os
 import struct
 import zlib
 
@@ -10,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, ImageSequence
+from systems import linux_only, needs_symlinks
 
 from unmurk import Enhancer, LimitError, UnmurkError, UsageError
 from unmurk.files import FileOptions, is_media, output_suffix, restore_file
@@ -181,7 +181,9 @@ def test_a_wrong_suffix_loses_nothing(tmp_path, restore, dark):
     assert "PNG in spite of its name" in restored.notes[0]
 
 
-@pytest.mark.parametrize("name", ["a[shrink=2].jpg", "-a b%d.JPEG", os.fsdecode(b"caf\xe9.tif")])
+@pytest.mark.parametrize(
+    "name", ["a[shrink=2].jpg", "-a b%d.JPEG", "夜.tif", pytest.param("caf\udce9.tif", marks=linux_only)]
+)
 def test_names_are_only_names(tmp_path, restore, dark, name):
     assert shown(restore(saved(tmp_path / name, dark))[0]).shape == dark.shape
 
@@ -248,6 +250,7 @@ def test_a_damaged_text_chunk_does_not_stop_a_png(tmp_path, restore, dark):
     assert restore(tmp_path / "a.png")[1].changed
 
 
+@needs_symlinks
 def test_the_source_is_never_the_target(tmp_path, dark):
     source = saved(tmp_path / "a.jpg", dark)
     (tmp_path / "b.jpg").symlink_to(source)

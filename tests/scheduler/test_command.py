@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -11,6 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 from PIL import Image
+from systems import OWN_TERMINAL, WINDOWS, WINE, ctrl_c
 
 # A second thread makes the command start its workers as it does on macOS and Windows.
 COMMAND = """
@@ -40,23 +39,25 @@ def enhancing(folder, files, start="fork"):
     inputs = "in" if len(files) > 1 else f"in/{name}"
     command = [sys.executable, "-c", COMMAND, start, "enhance", inputs, "-o", "out/", "--fast", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=folder, **OWN_TERMINAL, **pipes) as process:
         try:
             yield process
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
 
 
 def test_each_bad_file_is_named_and_its_neighbours_finish(tmp_path, photo, with_fault):
-    faults = {"1.jpg": "loop header", "3.jpg": "crash pixels", "5.jpg": "allocate pixels", "7.jpg": "abort result"}
+    crash, abort = ("exit status",) * 2 if WINDOWS else ("Segmentation fault", "Abort")
+    faults = {} if WINE else {"1.jpg": ("loop", "header", "no progress")}
+    faults |= {"3.jpg": ("crash", "pixels", crash), "5.jpg": ("allocate", "pixels", "took over 0.5 GB")}
+    faults |= {"7.jpg": ("abort", "result", abort)}
     files = {f"{number}.jpg": photo for number in range(9)}
-    files |= {name: with_fault(photo, *fault.split()) for name, fault in faults.items()}
+    files |= {name: with_fault(photo, fault, stage) for name, (fault, stage, _) in faults.items()}
     with enhancing(tmp_path, files) as process:
-        lines, errors = process.communicate()
+        lines, errors = process.communicate(timeout=300)
     reasons = {line["input"][3:]: line["reason"] for line in map(json.loads, lines.splitlines())}
     assert (process.returncode, reasons.keys(), "Traceback" in errors) == (1, files.keys(), False)
-    for name, cause in zip(faults, ["no progress", "Segmentation fault", "took over 0.5 GB", "Abort"], strict=True):
+    for name, (*_, cause) in faults.items():
         assert cause in reasons[name]
     assert {path.name for path in (tmp_path / "out").glob("[0-9]*")} == files.keys() - faults.keys()
     assert not list((tmp_path / "out").rglob("*.part"))
@@ -64,7 +65,7 @@ def test_each_bad_file_is_named_and_its_neighbours_finish(tmp_path, photo, with_
 
 def test_a_single_file_that_crashes_is_named(tmp_path, photo, with_fault):
     with enhancing(tmp_path, {"a.jpg": with_fault(photo, "crash", "header")}) as process:
-        errors = process.communicate()[1]
+        errors = process.communicate(timeout=300)[1]
     assert (process.returncode, "a.jpg: failed: the file is probably damaged" in errors) == (1, True)
 
 
@@ -76,7 +77,7 @@ def test_no_process_outlives_the_command(tmp_path, photo, with_fault, eventually
         return True
 
     def interrupted():
-        os.killpg(process.pid, signal.SIGINT)  # As a terminal does. The first lets the picture go on.
+        ctrl_c(process)  # The first lets the picture go on.
         return process.poll() is not None
 
     with enhancing(
@@ -87,4 +88,9 @@ def test_no_process_outlives_the_command(tmp_path, photo, with_fault, eventually
         assert worker in children
         assert ("--multiprocessing-fork" in worker.cmdline()) == (start == "spawn" or sys.platform != "linux")
         process.kill() if ending == "kill -9" else eventually(interrupted)
-        eventually(lambda: all(map(has_ended, children)))
+        try:
+            eventually(lambda: all(map(has_ended, children)))
+        finally:
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()

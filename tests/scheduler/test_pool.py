@@ -9,6 +9,7 @@ import psutil
 import pytest
 from faults import sitecustomize as faults
 from faults import work
+from systems import needs_cpu_times
 
 from unmurk.errors import UnmurkError
 from unmurk.scheduler import watchdog
@@ -29,11 +30,11 @@ def pool():
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (faults.crash, r"crashed \(Segmentation fault"),
-        (faults.abort, r"crashed \(Abort"),
-        (faults.loop, "no progress in .* s of CPU time"),
+        (faults.crash, r"crashed \((Segmentation fault|exit status)"),
+        (faults.abort, r"crashed \((Abort|exit status)"),
+        pytest.param(faults.loop, "no progress in .* s of CPU time", marks=needs_cpu_times),
         (faults.allocate, "took over 0.1 GB"),
-        (faults.hang, "hung"),
+        pytest.param(faults.hang, "hung", marks=needs_cpu_times),
     ],
 )
 def test_a_worker_at_fault_is_replaced(pool, monkeypatch, fault, cause):
@@ -83,6 +84,7 @@ def test_errors_and_logs_reach_the_parent_and_the_worker_stays(caplog):
     assert "about to write x.jpg" in caplog.messages
 
 
+@needs_cpu_times
 def test_closing_cancels_a_call_that_would_never_end(pool, eventually):
     worker = psutil.Process(pool.call(os.getpid, allowance=AMPLE))
     idle = worker.cpu_times().user

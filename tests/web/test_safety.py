@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import httpx
 import numpy as np
 import pytest
+from systems import OWN_TERMINAL, WINDOWS, WINE, ctrl_c
 
 from unmurk.scheduler import extent
 from unmurk.web.scratch import Scratch
@@ -187,7 +188,8 @@ def test_a_file_that_breaks_its_decoder_stops_only_itself(with_fault, serve, dar
     def upload(*fault):
         return client.post("/uploads", files={"file": with_fault(dark_jpeg, *fault)})
 
-    assert "no progress" in refusal(post(client, with_fault(dark_jpeg, "loop", "header")))
+    if not WINE:
+        assert "no progress" in refusal(post(client, with_fault(dark_jpeg, "loop", "header")))
     assert "took over 0.5 GB" in refusal(post(client, with_fault(dark_jpeg, "allocate", "pixels")))
     assert "crashed" in refusal(upload("crash", "pixels"))  # As the preview is decoded.
     job = client.post("/api/jobs", files={"file": with_fault(dark_jpeg, "abort", "result")}).json()["id"]
@@ -226,8 +228,11 @@ def test_a_killed_servers_files_are_removed_by_the_next(tmp_path, monkeypatch):
 
 
 def test_the_command_listens_on_loopback_and_cleans_up(tmp_path, run_unmurk):
-    command, environment = [sys.executable, "-m", "unmurk", "serve", "--port", "0"], {**os.environ, "TMPDIR": tmp_path}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+    command, environment = (
+        [sys.executable, "-m", "unmurk", "serve", "--port", "0"],
+        {**os.environ, "TMPDIR": str(tmp_path)},
+    )
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, **OWN_TERMINAL) as server:
         try:
             url, port = re.search(r"(http://127.0.0.1:(\d+)/) ", server.stdout.readline()).groups()
             assert httpx.get(f"{url}api/health", timeout=60, trust_env=False).json()["status"] == "ok"
@@ -235,5 +240,5 @@ def test_the_command_listens_on_loopback_and_cleans_up(tmp_path, run_unmurk):
             second = run_unmurk("serve", "--port", port)
             assert (second.returncode, "cannot listen" in second.stderr) == (1, True)
         finally:
-            server.terminate()
+            ctrl_c(server) if WINDOWS else server.terminate()  # Windows has no SIGTERM.
     assert not list(tmp_path.glob("unmurk-*"))

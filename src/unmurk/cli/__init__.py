@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from unmurk.cli import commands
+from unmurk.cli.wildcards import expanded
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.terminal import printable_message
 
@@ -22,8 +23,14 @@ class _Commands(click.Group):
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        known = cmd_name in self.list_commands(ctx)
-        return import_module(f"{commands.__name__}.{cmd_name}").command if known else None
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        # Windows' shells leave wildcards to the program. Click would expand them in every argument, even in --include.
+        for parameter in command.params if sys.platform == "win32" else ():
+            if parameter.nargs == -1:
+                parameter.callback = lambda _context, _parameter, values: tuple(expanded(values))
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -59,7 +66,7 @@ def main() -> None:
     if sys.argv[1:2] == ["enhance"]:  # NumPy's BLAS threads would spin on the other cores as they start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        _unmurk(prog_name="unmurk", max_content_width=120)
+        _unmurk(prog_name="unmurk", max_content_width=120, windows_expand_args=False)
     except (UnmurkError, OSError) as error:
         click.echo(printable_message(f"unmurk: {error}"), err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)

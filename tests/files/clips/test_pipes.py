@@ -2,7 +2,6 @@
 
 import io
 import json
-import signal
 import subprocess
 import sys
 from threading import Timer
@@ -10,6 +9,7 @@ from threading import Timer
 import numpy as np
 import pytest
 from PIL import Image
+from systems import OWN_TERMINAL, ctrl_c
 
 import unmurk
 from unmurk.files import FileOptions, restore_file
@@ -100,7 +100,7 @@ def test_watching_restores_a_file_once_it_has_arrived(tmp_path, dark):
     (inbox := tmp_path / "inbox").mkdir()
     Image.fromarray(dark).save(inbox / "early.png")
     whole = (inbox / "early.png").read_bytes()
-    with subprocess.Popen([*COMMAND, inbox, "--watch", "--json"], stdout=subprocess.PIPE) as watcher:
+    with subprocess.Popen([*COMMAND, inbox, "--watch", "--json"], stdout=subprocess.PIPE, **OWN_TERMINAL) as watcher:
         (limit := Timer(120, watcher.kill)).start()
         try:
             assert json.loads(watcher.stdout.readline())["status"] == "restored"
@@ -109,7 +109,7 @@ def test_watching_restores_a_file_once_it_has_arrived(tmp_path, dark):
             (inbox / "late.png").write_bytes(whole)
             assert json.loads(watcher.stdout.readline())["output"] == str(inbox / "late_unmurk.png")
         finally:
-            watcher.send_signal(signal.SIGINT)
+            ctrl_c(watcher)
             rest = watcher.stdout.read()
             limit.cancel()
     assert (watcher.returncode, rest) == (130, b"")

@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from unmurk.batch.storage.local import LocalPath
 from unmurk.batch.storage.location import Kind, Location
@@ -28,7 +29,12 @@ def locate(address: str) -> Location:
     if scheme == "file":
         from urllib.request import url2pathname
 
-        return LocalPath(str(Path(url2pathname(urlsplit(address).path))))
+        _, host, path, *_ = urlsplit(address)
+        if host.lower() in ("", "localhost"):
+            return LocalPath(str(Path(url2pathname(path))))
+        if sys.platform != "win32":
+            raise UsageError(f"{address} is on the host {host}", "give a path, or a URL of the form file:///PATH")
+        return LocalPath(str(Path(unquote(f"{host}{path}" if host.endswith(":") else f"//{host}{path}"))))
     if scheme not in ("s3", "s3a") or not rest.strip("/"):
         raise UsageError(f"cannot use {address}", "give a path, or a URL of the form s3://BUCKET/KEY")
     from unmurk.batch.storage.s3 import S3Path

@@ -14,8 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from unmurk.atomic import atomic_write, locked, make_folder, sync
+from unmurk.atomic import atomic_write, locked, make_folder, replace, sync
 from unmurk.batch.storage.location import OWN_PREFIX, Kind, Location, digest
+
+if sys.platform == "win32":
+    from unmurk.windows import change_time
 
 _SMALL_FILE_BYTES = 1 << 16
 
@@ -79,7 +82,10 @@ class LocalPath(Location):
             else:
                 # The change time betrays editors that put the modification time back. The device's number is left
                 # out, since it differs between mounts and between the nodes of a cluster.
-                found[name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+                changed = status.st_ctime_ns
+                if sys.platform == "win32":  # There, that is when the file was created.
+                    changed = change_time(path)
+                found[name] = f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
         return found
 
     def read_small_files(self, names: Collection[str]) -> dict[str, bytes]:
@@ -115,13 +121,15 @@ class LocalPath(Location):
                 lock.unlink(missing_ok=True)
 
     def publish(self, staged: Path) -> None:
-        staged.replace(self.address)
+        replace(staged, self.address)
         sync(Path(self.parent.address))
 
 
 def windows_name(name: str) -> str:
     r"""`name` as Windows allows it. A key may hold anything, and `a\..\..\b` or `D:b` would leave its folder."""
-    return re.sub(r'[\x00-\x1f\\:*?"<>|]|[. ]$', "_", name)
+    name = re.sub(r'[\x00-\x1f\\:*?"<>|]|[. ]$', "_", name)
+    # Before Windows 11, aux.jpg is a device in every folder.
+    return re.sub(r"(?i)^(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[1-9¹²³])(?= *(\.|$))", r"\1_", name)
 
 
 def _kind_of(entry: os.DirEntry[str]) -> Kind:
