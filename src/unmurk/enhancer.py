@@ -57,7 +57,8 @@ def enhance(
         strength: from 0 (the original) through 1 to 1.5.
         fast: skip the denoiser.
         model: a shipped model's name or a folder that `unmurk train` wrote. It is applied to every picture.
-        device: "cpu" or "cuda". "auto" runs a tensor where it is, and all else on the CPU.
+        device: "cpu", "cuda" (through torch), "openvino" or the name of any ONNX Runtime execution provider. "auto" runs
+            a tensor where it is, and all else on the CPU.
         info: the picture's orientation, colour profile and the like. A PIL image brings its own.
         **controls: the other fields of `Settings`. `shadows`, `dehaze`, `denoise` and `white_balance` are "auto" or
             an amount from 0 to 2, and `exposure` is in stops. `best` uses the larger denoiser. `dark_model` and
@@ -112,7 +113,8 @@ class Enhancer:
             raise UsageError("both a device and a back end are given", "the back end decides the device, so give one")
         self.threads = int(threads or usable_cores())
         self._make_backend = backend
-        self._backend = (backend or (_torch_backend if settings.device == "cuda" else OnnxBackend))(self.threads)
+        by_device = _torch_backend if settings.device == "cuda" else partial(OnnxBackend, device=settings.device)
+        self._backend = (backend or by_device)(self.threads)
         self._models = {correction: find_model(name) for correction, name in settings.model_names().items()}
         self._mask = None if settings.mask is None else Mask.of(settings.mask).array()
         self._reference = None if settings.like is None else Reference.of(settings.like)

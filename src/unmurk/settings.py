@@ -43,6 +43,7 @@ class Control:
     limits: tuple[float, float] | None = None
     is_whole: bool = False  # Its numbers are integers.
     metavar: str = ""  # How a usage line shows the value, where the choices alone do not say it.
+    ending: str = ""  # Any name that ends so is a choice too.
     takes_path: bool = False  # A server must offer only the choices, since a path names one of its own files.
     changes_pixels: bool = True  # False for a control that only says where the work is done.
 
@@ -64,14 +65,14 @@ class Control:
             return None
         if self.is_flag:
             return bool(value)
-        if isinstance(value, str) and value in self.choices:
+        if isinstance(value, str) and (value in self.choices or (self.ending and value.endswith(self.ending))):
             return str(value)
         if self.takes_path and isinstance(value, str | os.PathLike):
             path = Path(os.path.expanduser(value))  # noqa: PTH111 (pathlib raises where there is no home folder)
             # An absolute path means the same in a worker with another working folder. A wrong name stays as typed.
             return value if isinstance(value, str) and not os.path.exists(path) else str(path.absolute())  # noqa: PTH110
         if self.limits is None:
-            allowed = [*self.choices, *["a path"] * self.takes_path]
+            allowed = [*self.choices, *["a path"] * self.takes_path, *[f"any {self.ending}"] * bool(self.ending)]
             raise UsageError(f"there is no {self.name} {value!r}", f"choose from {', '.join(allowed)}")
         low, high = self.limits
         if isinstance(value, Real) and low <= float(value) <= high and not (self.is_whole and float(value) % 1):
@@ -106,7 +107,14 @@ class Settings:
     strength: float = _control(1.0, "From 0, the original, through 1 to 1.5.", limits=(0, 1.5), metavar="S")
     fast: bool = _control(False, "Skip the removal of noise.")
     model: str | None = _model_control("Apply this model to every input.")
-    device: str = _control("auto", "Where the models run.", choices=("auto", "cpu", "cuda"), changes_pixels=False)
+    device: str = _control(
+        "auto",
+        "Where the models run; PROVIDER is one of ONNX Runtime's.",
+        choices=("auto", "cpu", "cuda", "openvino"),
+        ending="ExecutionProvider",
+        metavar="auto|cpu|cuda|openvino|PROVIDER",
+        changes_pixels=False,
+    )
     dark_model: str | None = _model_control("Use this model for the pictures that are dark.")
     haze_model: str | None = _model_control("Use this model for the pictures that are hazy.")
     mask: "str | Mask | None" = _control(

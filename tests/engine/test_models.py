@@ -177,7 +177,7 @@ def test_a_new_back_end_is_one_class():
 
 def test_a_missing_provider_is_an_error_and_not_a_silent_cpu():
     with pytest.raises(unmurk.UnmurkError, match="AbacusExecutionProvider is not available"):
-        unmurk.Enhancer(backend=partial(OnnxBackend, providers=["AbacusExecutionProvider"]))
+        unmurk.Enhancer(device="AbacusExecutionProvider")
 
 
 def zeros(*shape):

@@ -73,6 +73,16 @@ def test_export_writes_one_file_and_replaces_nothing_unasked(run_unmurk, folder,
     assert run_unmurk("export", "--model", folder, "-o", folder / "tone.onnx", "--overwrite").returncode == 2
 
 
+def test_a_fast_export_is_the_curve_alone_and_states_its_terms(run_unmurk, tmp_path, dark_photo):
+    assert run_unmurk("export", "--fast", cwd=tmp_path).returncode == 0
+    session, photo = onnxruntime.InferenceSession(tmp_path / "dark-fast.onnx"), dark_photo[:90, :131] / np.float32(255)
+    result = session.run(None, {"image": photo.transpose(2, 0, 1)[None]})[0][0].transpose(1, 2, 0)
+    assert np.abs(result - unmurk.enhance(photo, "dark", fast=True)).max() < 3e-4
+    stated = session.get_modelmeta().custom_metadata_map
+    assert (stated["terms"], stated["commercial_use"]) == (find_model("dark").about.terms, "true")
+    assert "no curve" in run_unmurk("export", "--fast", "--model", "atrous", cwd=tmp_path).stderr
+
+
 def test_8_bit_weights_are_too_small_to_saturate_avx2(tmp_path, dark_photo):
     sample = torch.tensor(dark_photo[:96, :96]).permute(2, 0, 1) / 255
     record = save_model(load_network("noise"), tmp_path, "noise", {}, [sample])

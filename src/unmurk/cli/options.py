@@ -63,7 +63,6 @@ def controls(declared: Iterable[Control]) -> Decorator:
     return _together(*map(as_option, declared))
 
 
-device = controls([CONTROLS["device"]])
 restoring = controls(CONTROLS.values())
 
 references = option("--references", type=PATH, metavar="DIR", help="The references, where PAIRS holds only inputs.")
@@ -77,5 +76,5 @@ training = _together(
     flag("--from-scratch", help="Start from random weights."),
     option("--recipe", metavar="NAME|FILE", help="A named recipe, such as rsend-paper, or a TOML file."),
     option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Any key of the recipe, in TOML: seed=1."),
-    device,
+    controls([Control("device", "auto", "Where the network is trained.", choices=("auto", "cpu", "cuda"))]),
 )

@@ -6,16 +6,15 @@ A back end whose tiles live on another device overrides the rest too, as `networ
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import DTypeLike
 
 from unmurk.engine import passes
-from unmurk.engine.graphs import CPU, Graph, onnx_graph
+from unmurk.engine.graphs import Graph, onnx_graph
 from unmurk.engine.kernels import BLOCK_OUTPUTS, NOISE_MAPS
 from unmurk.engine.manifest import SAFE_WEIGHT_BITS, Variant
 from unmurk.engine.models import ModelRecord
@@ -32,8 +31,8 @@ from unmurk.engine.pixels import (
     working_dtype,
 )
 from unmurk.engine.plan import Stage
+from unmurk.engine.providers import CPU, OPENVINO, find_provider, installed_providers
 from unmurk.engine.tiles import Window
-from unmurk.errors import UnmurkError
 
 Tile = Any  # RGB, height x width x 3, in the back end's own kind of array.
 
@@ -139,28 +138,34 @@ class Backend(ABC):
 
 
 class OnnxBackend(Backend):
-    """ONNX Runtime, the default.
+    """ONNX Runtime, the default. The small measuring graphs stay on its CPU provider, so every device plans alike.
 
     Args:
-        providers: its execution providers, best first. One that is not installed is an error.
-        int8: whether to use 8-bit graphs. They run only where this CPU's sums for them are exact.
+        device: "cpu", "openvino" or the name of an execution provider. "auto" is the CPU's, but gives the float32 graphs
+            of whole networks to OpenVINO's if that is installed.
+        int8: whether the CPU's provider runs 8-bit graphs. It does so only where this CPU's sums for them are exact.
     """
 
-    def __init__(self, threads: int, providers: Sequence[str] = CPU, int8: bool = True) -> None:
+    def __init__(self, threads: int, device: str = "auto", int8: bool = True) -> None:
         super().__init__(threads)
-        self.providers = tuple(providers)
-        if missing := [name for name in self.providers if name not in onnxruntime.get_available_providers()]:
-            raise UnmurkError(f"{missing[0]} is not available", "install a build of ONNX Runtime that has it")
-        self.device = self.providers[0].removesuffix("ExecutionProvider").lower()
-        self._int8 = int8 and self.providers == CPU
+        self.device = "cpu" if device == "auto" else device
+        self._provider = find_provider(self.device)
+        self._for_networks = OPENVINO if device == "auto" and OPENVINO in installed_providers() else self._provider
+        self._int8 = int8 and self._provider == CPU
 
     def takes_int8(self, variant: Variant) -> bool:
         return self._int8 and (variant.weight_bits <= SAFE_WEIGHT_BITS or not sums_saturate())
 
     def graph(self, model: ModelRecord, name: str) -> Graph:
-        # The small graphs gain nothing from threads, among which their logarithms would round differently.
-        is_small = any(stage.measure == name and stage.kind != "network" for stage in model.stages)
-        return onnx_graph(model.graph_file(name), 1 if is_small else self.threads, self.providers)
+        stage, file = model.stages[-1], model.graph_file(name)
+        if "int8" in stage.precisions and name == stage.precisions["int8"].graph:
+            return onnx_graph(file, self.threads)
+        if stage.kind == "network":
+            return onnx_graph(file, self.threads, self._for_networks)
+        if any(name == each.measure for each in model.stages):
+            # These gain nothing from threads, among which their logarithms would round differently.
+            return onnx_graph(file, 1)
+        return onnx_graph(file, self.threads, self._provider)
 
 
 def padded(rgb: Pixels, multiple: int) -> Pixels:

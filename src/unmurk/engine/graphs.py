@@ -8,14 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-import onnxruntime
-
 from unmurk import heartbeat
 from unmurk.engine.forks import fork_safe_lock
 from unmurk.engine.pixels import Pixels
+from unmurk.engine.providers import CPU, session_for
 from unmurk.errors import UnmurkError
-
-CPU = ("CPUExecutionProvider",)
 
 log = logging.getLogger(__name__)
 _live: "weakref.WeakSet[OnnxGraph]" = weakref.WeakSet()
@@ -32,23 +29,16 @@ class Graph(Protocol):
 
 
 class OnnxGraph:
-    def __init__(self, path: Path, threads: int, providers: tuple[str, ...]) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # Failures arrive as exceptions, and the library never prints.
-        options.enable_mem_pattern = False  # It would keep a buffer for every size of tile.
-        # Idle threads would otherwise spin on the cores that the pixel loops and the codecs need next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+    def __init__(self, path: Path, threads: int, provider: str) -> None:
         try:
-            # From bytes, a graph has no folder in which to look for other files.
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, providers, enable_fallback=False)
+            self._session = session_for(path.read_bytes(), threads, provider)
             self._inputs = [node.name for node in self._session.get_inputs()]
             self.metadata: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UnmurkError(f"{path} cannot be loaded", str(error)) from error
         self._path = path
         _live.add(self)
-        log.debug("loaded %s for %s, with %d threads", path, providers[0], threads)
+        log.debug("loaded %s for %s, with %d threads", path, provider, threads)
         heartbeat.beat()
 
     def __call__(self, *inputs: Pixels) -> Pixels:
@@ -65,19 +55,19 @@ class OnnxGraph:
         return output
 
 
-def onnx_graph(path: Path, threads: int, providers: tuple[str, ...] = CPU) -> OnnxGraph:
+def onnx_graph(path: Path, threads: int, provider: str = CPU) -> OnnxGraph:
     """The graph in this file, loaded once for each process and again when the file changes."""
     try:
         changed = path.stat().st_mtime_ns
     except OSError:
         raise UnmurkError(f"{path} is missing", "the model folder is incomplete") from None
     with _opening:
-        return _cached(path, threads, providers, changed)
+        return _cached(path, threads, provider, changed)
 
 
 @lru_cache(32)
-def _cached(path: Path, threads: int, providers: tuple[str, ...], changed: int) -> OnnxGraph:
-    return OnnxGraph(path, threads, providers)
+def _cached(path: Path, threads: int, provider: str, changed: int) -> OnnxGraph:
+    return OnnxGraph(path, threads, provider)
 
 
 def _abandon_sessions() -> None:

@@ -70,11 +70,18 @@ def _processor() -> tuple[str, str]:
 
 
 @cache
+def has_feature(name: str) -> bool:
+    """Whether this CPU has a feature, by LLVM's name for it."""
+    with _compiling:  # llvmlite has a lock of its own, which a fork must not inherit held.
+        return f"+{name}" in _processor()[1].split(",")
+
+
+@cache
 def sums_saturate() -> bool:
     """Whether this CPU's 8-bit convolutions add pairs of products in 16 bits, as x86 does without VNNI."""
-    with _compiling:  # llvmlite has a lock of its own, which a fork must not inherit held.
-        is_x86, features = llvm.get_process_triple().startswith("x86"), _processor()[1].split(",")
-    return is_x86 and "+avx512vnni" not in features and "+avxvnni" not in features
+    with _compiling:
+        is_x86 = llvm.get_process_triple().startswith("x86")
+    return is_x86 and not has_feature("avx512vnni") and not has_feature("avxvnni")
 
 
 def _target() -> llvm.TargetMachine:

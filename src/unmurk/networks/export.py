@@ -1,17 +1,23 @@
 """Turn torch modules into ONNX graphs."""
 
 import io
+import json
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import onnx
 import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from unmurk import __version__
+from unmurk.engine.manifest import About
+from unmurk.networks.curve import apply_maps
 from unmurk.networks.parts import Part
+from unmurk.networks.tone import thumbnail
 
 OPSET = 17
 
@@ -22,11 +28,30 @@ def part_graph(part: Part) -> bytes:
     return _trace(part.module, part.examples, {next(iter(part.examples)): {1: "height", 2: "width"}})
 
 
-def whole_graph(network: nn.Module) -> bytes:
-    """One graph for other runtimes: `image` to `output`, both float32 RGB in [0, 1], N x 3 x H x W of any size."""
+def whole_graph(network: nn.Module, about: About | None = None, *, fast: bool = False) -> bytes:
+    """One graph for other runtimes: `image` to `output`, both float32 RGB in [0, 1], N x 3 x H x W of any size.
+
+    Args:
+        about: where the weights came from and their terms, which the file's metadata then states.
+        fast: leave out all that follows the curve.
+    """
     axes = {0: "batch", 2: "height", 3: "width"}
-    clipped = nn.Sequential(network, nn.Hardtanh(0, 1))
-    return _trace(clipped, {"image": torch.rand(2, 3, 45, 67)}, {"image": axes, "output": axes})
+    clipped = nn.Sequential(_Toned(network) if fast else network, nn.Hardtanh(0, 1))
+    model = onnx.load_from_string(_trace(clipped, {"image": torch.rand(2, 3, 45, 67)}, {"image": axes, "output": axes}))
+    facts = {name: value for name, value in vars(about or About()).items() if name != "training"}
+    stated = {name: value for name, value in facts.items() if value not in ("", None)}
+    onnx.helper.set_model_props(model, {name: v if isinstance(v, str) else json.dumps(v) for name, v in stated.items()})
+    model.producer_name, model.producer_version, model.doc_string = "unmurk", __version__, facts["terms"]
+    return model.SerializeToString()
+
+
+class _Toned(nn.Module):
+    def __init__(self, restorer: Any) -> None:
+        super().__init__()
+        self.restorer = restorer
+
+    def forward(self, image: Tensor) -> Tensor:
+        return apply_maps(image, self.restorer.maps(thumbnail(image))[0])
 
 
 def _folded(graph: bytes) -> bytes:

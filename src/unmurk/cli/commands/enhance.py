@@ -97,7 +97,7 @@ def command(
     if series and settings.like:
         raise UsageError("--like gives every frame one treatment, which leaves --series nothing to smooth")
     # The planner refuses wrong models and masks. A cluster's GPUs need not be on this machine.
-    if settings.device == "cuda" and not ray:
+    if settings.device not in ("auto", "cpu") and not ray:
         unmurk.Enhancer.from_settings(settings)
     plan = partial(
         Planner,
@@ -130,7 +130,7 @@ def _run(
     series: bool,
 ) -> int:
     """Run the plan, report on it, and return the exit status."""
-    device = "cuda" if settings.device == "cuda" else "cpu"
+    device = "cpu" if settings.device == "auto" else settings.device
     reporter = Reporter(json_lines, device)
     try:
         with interruptible(), ExitStack() as held:
