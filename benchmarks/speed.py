@@ -31,15 +31,16 @@ OURS = {
     "rsend": ("dark", {"model": "rsend"}),
     "atrous": ("haze", {"model": "atrous"}),
 }
+LEVEL = {"uint8": 1, "uint16": 257, "float32": 1 / 255}
 Contender = tuple[str, Callable[[], object]]
 
 
-def ours(names: list[str], size: str, dtype: str) -> Iterator[Contender]:
+def ours(names: list[str], size: str, dtype: str, device: str) -> Iterator[Contender]:
     for name in names:
         task, options = OURS[name]
-        pixels = picture(task, size).astype(dtype) * (np.iinfo(dtype).max // 255)
+        pixels = picture(task, size).astype(dtype) * np.dtype(dtype).type(LEVEL[dtype])
         assert unmurk.Enhancer().analyze(pixels).task == task
-        yield f"unmurk {name}", partial(unmurk.enhance, pixels, **options)
+        yield f"unmurk {name}", partial(unmurk.enhance, pixels, device=device, **options)
 
 
 def on_runtimes(path: Path, planes: np.ndarray) -> Iterator[Contender]:
@@ -80,7 +81,7 @@ def milliseconds(run: Callable[[], object], seconds: float) -> list[float]:
 
 
 def contenders(arguments: argparse.Namespace, size: str) -> Iterator[Contender]:
-    yield from ours(arguments.ours, size, arguments.dtype)
+    yield from ours(arguments.ours, size, arguments.dtype, arguments.device)
     pixels = picture("dark", size)
     pixels = pixels[: len(pixels) // 12 * 12]  # Zero-DCE++ takes only multiples of 12
     planes = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / 255
@@ -94,7 +95,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES)[:3])
     parser.add_argument("--ours", nargs="*", choices=OURS, default=list(OURS)[:6])
-    parser.add_argument("--dtype", choices=["uint8", "uint16"], default="uint8")
+    parser.add_argument("--dtype", choices=LEVEL, default="uint8")
+    parser.add_argument("--device", default="auto")
     parser.add_argument("--onnx", nargs="*", type=Path, default=[])
     parser.add_argument("--eager", nargs="*", default=[])
     parser.add_argument("--seconds", type=float, default=1.5, help="how long to repeat each one")

@@ -5,6 +5,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
@@ -66,8 +67,9 @@ def test_format_1_of_a_papers_network_becomes_what_is_shipped(name):
     record = find_model(name)
     stage = record.stages[0]
     old = {"format": 1, "architecture": name, "config": record.config, "task": record.task, "about": {}}
-    old |= {"reach": stage.reach, "multiple": stage.multiple, "graphs": record.graphs}
-    assert parse_manifest(json.dumps(old).encode()).stages == record.stages
+    old |= {"reach": stage.reach, "multiple": stage.multiple, "graphs": sorted(set(record.graphs) - {"tile-int8"})}
+    in_floats = replace(stage, precisions={"float32": stage.precisions["float32"]})
+    assert parse_manifest(json.dumps(old).encode()).stages == (in_floats,)
 
 
 def test_a_migrated_manifest_loses_nothing():
@@ -141,7 +143,7 @@ def test_a_papers_network_that_gives_nan_is_refused(tmp_path):
     folder = shutil.copytree(SHIPPED_FOLDER / "atrous", tmp_path / "mine")
     change_weights(folder / "tile.onnx", lambda weights: weights * np.nan)
     with pytest.raises(unmurk.UnmurkError, match="NaN"):
-        unmurk.enhance(PHOTO, model=folder)
+        unmurk.enhance(PHOTO / 255, model=folder)
 
 
 @pytest.mark.parametrize("level", [0, 255])

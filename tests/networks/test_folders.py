@@ -90,3 +90,17 @@ def test_8_bit_weights_are_too_small_to_saturate_avx2(tmp_path, dark_photo):
     constants = map(onnx.numpy_helper.to_array, onnx.load(record.graph_file("detail-int8")).graph.initializer)
     largest = max(np.abs(weights.astype(int)).max() for weights in constants if weights.ndim == 4)
     assert 2**14 < 2 * 255 * largest < 2**15
+
+
+@pytest.mark.parametrize(
+    ("name", "config"), [("rsend", {"excitation": False, "denoiser": False}), ("atrous", {"levels": 2})]
+)
+def test_a_papers_variant_gets_an_8_bit_graph_that_follows_it(tmp_path, dark_photo, name, config):
+    network, shipped = build_network(name, **config), load_network(name).state_dict()
+    # A gate passes about half.
+    network.load_state_dict({key: shipped[key] / (1 + (".second." in key)) for key in network.state_dict()})
+    photo = dark_photo[::3, ::3][:96, :128]
+    record = save_model(network, tmp_path, "dark", {}, [torch.tensor(photo).permute(2, 0, 1) / 255])
+    assert record.stages[0].precisions["int8"].graph == "tile-int8"
+    enhancer = unmurk.Enhancer(model=tmp_path, white_balance=0)
+    assert np.sqrt(np.mean((enhancer(photo) - 255 * enhancer(photo / 255)) ** 2)) < 1.6

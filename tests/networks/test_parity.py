@@ -72,6 +72,8 @@ def test_sixteen_bits_keep_their_depth_through_the_8_bit_denoiser(dark_photo):
     error = 255 * (result / 65535 - exact)
     assert np.sqrt((error**2).mean()) < 1.6
     assert abs(error.mean()) < 0.5
+    best, exact = (unmurk.enhance(each, "dark", best=True) for each in (deep, deep / 65535))
+    assert np.abs(best / 65535 - exact).max() < 1e-4
 
 
 def test_the_engine_matches_torch(case):

@@ -141,8 +141,8 @@ class OnnxBackend(Backend):
     """ONNX Runtime, the default. The small measuring graphs stay on its CPU provider, so every device plans alike.
 
     Args:
-        device: "cpu", "openvino" or the name of an execution provider. "auto" is the CPU's, but gives the float32 graphs
-            of whole networks to OpenVINO's if that is installed.
+        device: "cpu", "openvino" or the name of an execution provider. "auto" is the CPU's, but gives the float32
+            graphs of whole networks to OpenVINO's if that is installed.
         int8: whether the CPU's provider runs 8-bit graphs. It does so only where this CPU's sums for them are exact.
     """
 

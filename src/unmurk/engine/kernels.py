@@ -112,7 +112,7 @@ def stretch(lines: Flat, x: int, maps: Flat, above: int, below: int, index: int)
 
 def map_at(lines: Flat, index: int, x: int, down: float) -> float:
     """One map's value in column `x`, `down` of the way to the next row of maps."""
-    return lines[index * LINE + x] + down * lines[STEPS + index * LINE + x]  # type: ignore[no-any-return]
+    return lines[index * LINE + x] + down * lines[STEPS + index * LINE + x]
 
 
 def pixel_at(source: Flat, at: int, scale: float) -> tuple[Single, Single, Single]:
@@ -122,7 +122,7 @@ def pixel_at(source: Flat, at: int, scale: float) -> tuple[Single, Single, Singl
 def bent(value: Single, lines: Flat, colour: int, x: int, down: float) -> float:
     level = map_at(lines, colour, x, down) * value + map_at(lines, 3 + colour, x, down)
     bend = map_at(lines, 6 + colour, x, down)
-    return bend * level / (ONE + (bend - ONE) * clamp(level, ZERO, ONE))  # type: ignore[no-any-return]
+    return bend * level / (ONE + (bend - ONE) * clamp(level, ZERO, ONE))
 
 
 def lift(red: Single, green: Single, blue: Single, lines: Flat, x: int, down: float) -> float:
@@ -133,7 +133,7 @@ def lift(red: Single, green: Single, blue: Single, lines: Flat, x: int, down: fl
     gain = most / np.sqrt(ONE + (most * most - ONE) * level * between(level, ONE, FALL))
     red, green, blue = between(grey, red, saturation), between(grey, green, saturation), between(grey, blue, saturation)
     lines[REDS + x], lines[GREENS + x], lines[BLUES + x] = gain * red, gain * green, gain * blue
-    return gain * max(red, max(green, blue))  # type: ignore[no-any-return]
+    return gain * max(red, max(green, blue))
 
 
 def keep_highlight(red: Single, green: Single, blue: Single, lines: Flat, x: int, down: float) -> None:

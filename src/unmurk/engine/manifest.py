@@ -6,7 +6,7 @@ A folder may come from anywhere, and the pixel loops rely on these numbers, so e
 import json
 import re
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 FORMAT = 2
@@ -57,7 +57,7 @@ class StageSpec:
         _check_whole("multiple", self.multiple, 1, 128)
         if self.measure is not None or self.kind in ("curve", "denoise"):
             _check_graph_name(self.measure)
-        allowed = {"curve": (), "network": ("float32",)}.get(self.kind, PRECISIONS)
+        allowed = () if self.kind == "curve" else PRECISIONS
         if set(self.precisions) - set(allowed) or (allowed and "float32" not in self.precisions):
             raise ValueError(f"a {self.kind} stage cannot have the precisions {list(self.precisions)}")
         if self.kind in ("detail", "denoise") and self.multiple % 2:
@@ -154,6 +154,8 @@ def stages_for(
     """The stages of a model whose graphs have the usual names. The rest describes the graph that runs on tiles."""
     if "detail" not in graphs:
         precisions = {"float32": Variant("tile", tile_pixels or MAX_TILE_PIXELS)}
+        if "tile-int8" in graphs:  # Some of its layers stay in float32, and take as much memory as before.
+            precisions["int8"] = replace(precisions["float32"], graph="tile-int8", weight_bits=weight_bits)
         return (StageSpec("network", "gates" if "gates" in graphs else None, precisions, reach, multiple),)
     precisions = {"float32": Variant("detail", tile_pixels or 800_000)}
     if "detail-int8" in graphs:

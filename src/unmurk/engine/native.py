@@ -136,10 +136,13 @@ def _compile(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
     return bytes(target.emit_object(module))
 
 
-def _helpers(function: Callable[..., Any]) -> set[Callable[..., Any]]:
-    """The plain functions that this one calls, and those that they call."""
-    called = {each for name in function.__code__.co_names if inspect.isfunction(each := function.__globals__.get(name))}
-    return called.union(*map(_helpers, called))
+def _helpers(loop: Callable[..., None]) -> list[Callable[..., Any]]:
+    """The plain functions that a loop names, and those that they name."""
+    found: list[Callable[..., Any]] = [loop]
+    for function in found:
+        named = (function.__globals__.get(name) for name in function.__code__.co_names)
+        found += [each for each in named if inspect.isfunction(each) and each not in found]
+    return found[1:]
 
 
 def _strip_runtime(module: llvm.ModuleRef, target: llvm.TargetMachine) -> None:

@@ -27,10 +27,13 @@ def render(
     backend: Backend,
     strength: float = 1,
     window: Window | None = None,
+    *,
+    best: bool = False,
 ) -> Pixels:
     """Fill `result` with the restored `pixels`. Both are height x width x channel, as stored.
 
-    Alpha, masked pixels and all that lies outside `window` are copied as they are.
+    Alpha, masked pixels and all that lies outside `window` are copied as they are. With `best`, only an 8-bit picture
+    goes through 8-bit graphs.
 
     Returns:
         A few of the restored samples, at full strength, for `is_blank`.
@@ -39,7 +42,7 @@ def render(
     _copy_surround(pixels, result, window)
     pixels, result = pixels[window], result[window]
     height, width = pixels.shape[:2]
-    stages = tuple(replace(stage, precision=_precision(stage, pixels.dtype, backend)) for stage in plan.stages)
+    stages = tuple(replace(stage, precision=_precision(stage, pixels.dtype, backend, best)) for stage in plan.stages)
     variants = [stage.spec.precisions[stage.precision] for stage in stages if stage.spec.precisions]
     tile_pixels = min((variant.tile_pixels for variant in variants), default=MAX_TILE_PIXELS)
     reach, multiple = sum(stage.spec.reach for stage in stages), math.lcm(*(stage.spec.multiple for stage in stages))
@@ -80,17 +83,12 @@ def is_blank(samples: Pixels) -> bool:
     return not (0.02 < samples.mean() < 0.98 and samples.std() > 0.01)
 
 
-def _precision(stage: Stage, dtype: Any, backend: Backend) -> str:
-    """A 16-bit picture keeps its finer levels, since the denoiser's correction is added to them. Floats stay exact."""
+def _precision(stage: Stage, dtype: Any, backend: Backend, best: bool) -> str:
     variant = stage.spec.precisions.get("int8")
-    if (
-        variant
-        and backend.takes_int8(variant)
-        and dtype.kind == "u"
-        and (dtype.itemsize == 1 or stage.kind == "denoise")
-    ):
-        return "int8"
-    return "float32"
+    if not variant or not backend.takes_int8(variant) or dtype.kind != "u":
+        return "float32"
+    # A 16-bit picture keeps its finer levels through the denoiser, whose correction is added to them.
+    return "int8" if dtype.itemsize == 1 or (stage.kind == "denoise" and not best) else "float32"
 
 
 def _run_stages(

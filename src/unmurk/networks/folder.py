@@ -17,7 +17,7 @@ from unmurk.errors import UnmurkError
 from unmurk.networks import build_network
 from unmurk.networks.export import part_graph
 from unmurk.networks.parts import parts_of
-from unmurk.networks.quantise import detail_in_bytes
+from unmurk.networks.quantise import graphs_in_bytes
 
 
 def load_network(model: str | os.PathLike[str] | ModelRecord) -> nn.Module:
@@ -40,15 +40,15 @@ def save_model(
 ) -> ModelRecord:
     """Write a folder that `--model` takes. `task` is "dark", "haze" or "noise"; `about` is the weights' origin.
 
-    `samples` are a few dozen typical inputs, each 3 x H x W. With them, networks with a detail stage also
-    get a faster, 8-bit graph of it, if that stays true to the network.
+    `samples` are a few dozen typical inputs, each 3 x H x W. With them, the network also
+    gets a faster, 8-bit graph, if that stays true to the network.
     """
     folder = Path(directory)
     plain: Any = deepcopy(network)
     plain.to("cpu", torch.float32, memory_format=torch.contiguous_format).eval()
     graphs = {name: part_graph(part) for name, part in parts_of(plain).items()}
-    if len(samples) and hasattr(plain, "detail") and (graph := detail_in_bytes(plain, samples)):
-        graphs["detail-int8"] = graph
+    if len(samples):
+        graphs |= graphs_in_bytes(plain, samples)
     local = getattr(plain, "detail", plain)
     stages = stages_for(graphs, local.reach, local.multiple, getattr(local, "tile_pixels", None))
     record = ModelRecord(plain.architecture, plain.config, task, stages, About.of(about), folder)
@@ -58,6 +58,6 @@ def save_model(
     for name, content in files.items():
         with atomic_write(folder / name) as temporary:
             temporary.write_bytes(content)
-    if "detail-int8" not in graphs:  # a model that was here before may have had one
-        (folder / "detail-int8.onnx").unlink(missing_ok=True)
+    for name in {"detail-int8", "tile-int8"} - set(graphs):  # a model that was here before may have had one
+        (folder / f"{name}.onnx").unlink(missing_ok=True)
     return record

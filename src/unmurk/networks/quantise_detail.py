@@ -1,15 +1,13 @@
 """Write the detail stage as an 8-bit ONNX graph, whose sums are exact on every CPU.
 
-ONNX Runtime's own quantiser gives all channels of a tensor one step, which drowns fine texture, and its upsampling is
-slow. Here each channel has a step of its own, folded into the weights on either side.
+ONNX Runtime's own upsampling is slow, so here it is part of the sum that follows it.
 """
 
-import math
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -18,32 +16,9 @@ import torch.nn.functional as F
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, fx, nn
 
-from unmurk.engine.manifest import SAFE_WEIGHT_BITS
 from unmurk.networks.detail import Detail
 from unmurk.networks.export import OPSET
-
-# The share of a channel's values that may be clipped at each end. Those lie on the hardest edges, where it does not
-# show; making room for them would add noise to every smooth area.
-OUTLIERS = 2e-5
-VALUES_PER_SAMPLE = 6000
-WINDOWS_PER_SAMPLE = 300
-LARGEST_WEIGHT = 2 ** (SAFE_WEIGHT_BITS - 1)
-
-
-class Seen(NamedTuple):
-    """What each channel of a tensor held, over all samples."""
-
-    low: Tensor
-    mean: Tensor
-    high: Tensor
-
-
-class Levels(NamedTuple):
-    """A tensor's bytes stand for (byte - zero) * step * shape[channel]. Tensors that are added share a shape."""
-
-    step: float
-    zero: int
-    shape: Tensor
+from unmurk.networks.levels import Levels, Seen, byte_weights, levels_for, shared_shape, summary, thinned, windows_of
 
 
 class _Correction(nn.Module):
@@ -88,21 +63,13 @@ def _observed(traced: fx.GraphModule, samples: Iterable[Tensor]) -> tuple[dict[f
         interpreter = fx.Interpreter(traced, garbage_collect_values=False)
         interpreter.run(sample)
         for node, planes in interpreter.env.items():
-            channels = planes[0].flatten(1)
-            values[node].append(channels[:, :: 1 + channels.shape[1] // VALUES_PER_SAMPLE].clone())
+            values[node].append(thinned(planes))
             if node.op == "call_module":
                 layer: Any = traced.get_submodule(str(node.target))
                 source = interpreter.env[node.all_input_nodes[0]]
-                stride = 1 + math.isqrt(source[0, 0].numel() // WINDOWS_PER_SAMPLE)
-                windows[node].append(F.unfold(source, layer.kernel_size, padding=layer.padding, stride=stride)[0])
-    seen = {node: _summary(torch.cat(parts, 1)) for node, parts in values.items()}
+                windows[node].append(windows_of(layer, source))
+    seen = {node: summary(torch.cat(parts, 1)) for node, parts in values.items()}
     return seen, {node: torch.cat(parts, 1).cov(correction=0) for node, parts in windows.items()}
-
-
-def _summary(values: Tensor) -> Seen:
-    rank = 1 + int(OUTLIERS * values.shape[1])
-    low, high = (values.topk(rank, largest=largest).values[:, -1] for largest in (False, True))
-    return Seen(low.clamp(max=0), values.mean(1), high.clamp(min=0))
 
 
 def _choose_levels(seen: dict[fx.Node, Seen]) -> dict[fx.Node, Levels]:
@@ -114,27 +81,12 @@ def _choose_levels(seen: dict[fx.Node, Seen]) -> dict[fx.Node, Levels]:
             families |= dict.fromkeys(joined, joined)
     levels = {source: Levels(1 / 255, 0, torch.ones(len(seen[source].mean)))}
     for node in inner:
-        spans = torch.stack([torch.maximum(-seen[member].low, seen[member].high) for member in families[node]])
+        shape = shared_shape(seen[member] for member in families[node])
         # The pixel loop that reads the output takes one step for all channels.
-        shape = torch.ones(spans.shape[1]) if output in node.users else spans.mean(0)
-        shape = shape.clamp(min=0.02 * float(shape.max()) + 1e-6)
-        low, high = float((seen[node].low / shape).min()), float((seen[node].high / shape).max())
-        step = max(high - low, 1e-6) / 255
-        levels[node] = Levels(step, round(-low / step), shape)
+        levels[node] = levels_for(seen[node], torch.ones(len(shape)) if output in node.users else shape)
     # A change of whole levels is rounded once, where any other would be rounded again with the result.
     levels[inner[-1]] = levels[inner[-1]]._replace(step=1 / 255, zero=128)
     return levels
-
-
-def _rounded(weight: Tensor, covariance: Tensor) -> Tensor:
-    """Whole numbers. The weights that are left make up for each rounding, as in GPTQ (Frantar et al. 2023)."""
-    columns, covariance = weight.flatten(1).double(), covariance.double()
-    damping = (1e-3 * covariance.diag().mean() + 1e-12) * torch.eye(len(covariance))
-    spread = torch.linalg.cholesky(torch.linalg.inv(covariance + damping), upper=True)
-    for index, row in enumerate(spread):
-        error = columns[:, index] - columns[:, index].round().clamp(-LARGEST_WEIGHT, LARGEST_WEIGHT)
-        columns[:, index:] -= torch.outer(error, row[index:] / row[index])
-    return columns.round().float().view(weight.shape)
 
 
 class _Writer:
@@ -168,20 +120,14 @@ class _Writer:
         (source,), user = node.all_input_nodes, next(iter(node.users))
         result = user if user.target is F.relu else node  # bytes stop at zero, which is the ReLU
         before, after = self.levels[source], self.levels[result]
-        weight = layer.weight * before.shape.view(1, -1, 1, 1) / after.shape.view(-1, 1, 1, 1)
-        steps = weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-4) / LARGEST_WEIGHT
-        units = before.shape.repeat_interleave(weight[0, 0].numel())
-        rounded = _rounded(weight / steps, self.covariances[node] / torch.outer(units, units))
-        # Rounding the weights shifts each channel's mean, and the bias takes that back.
-        shift = (rounded * steps - weight).sum((2, 3)) @ (self.seen[source].mean / before.shape)
-        bias = (layer.bias / after.shape - shift) / (before.step * steps.flatten())
-        weights = [self._constant(*pair) for pair in ((rounded, "int8"), (steps.flatten(), "float32"), (0, "int8"))]
+        rounded, steps, bias = byte_weights(layer, before, after, self.seen[source].mean, self.covariances[node])
+        weights = [self._constant(*pair) for pair in ((rounded, "int8"), (steps, "float32"), (0, "int8"))]
         inputs = [
             source.name,
             *self._scale(source),
             *weights,
             *self._scale(result),
-            self._constant(bias.round(), "int32"),
+            self._constant(bias, "int32"),
         ]
         self._add("QLinearConv", inputs, result.name, channels_last=1, strides=layer.stride, pads=layer.padding * 2)
 
