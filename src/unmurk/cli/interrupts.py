@@ -1,6 +1,6 @@
 """Make sure that the first Ctrl-C is acted on. A second ends the process at once, which loses nothing."""
 
-import _thread
+import os
 import signal
 import sys
 import threading
@@ -45,13 +45,19 @@ def interruptible() -> Iterator[None]:
             raise KeyboardInterrupt
 
 
-def stop_on_signal() -> threading.Event:
-    """An event that Ctrl-C and SIGTERM set from now on, in place of what they did."""
+def stop_on_signal(*, ends_input: bool) -> threading.Event:
+    """An event that Ctrl-C and SIGTERM set from now on. Poll it: waiting takes the lock that they need.
+
+    Args:
+        ends_input: also end standard input, or a read from a stalled pipe would go on waiting.
+    """
     stop = threading.Event()
 
     def finish(number: int, frame: FrameType | None) -> None:
         signal.signal(number, signal.SIG_DFL)
-        _thread.start_new_thread(stop.set, ())  # The interrupted thread may be holding the event's lock.
+        stop.set()
+        if ends_input:
+            os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, finish)

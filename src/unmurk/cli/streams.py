@@ -110,7 +110,7 @@ def _restore(
     with needs_extra("video"):
         from unmurk.streams.restore import restore_stream
 
-    return restore_stream(source, destination, enhancer, stop_on_signal(), say)
+    return restore_stream(source, destination, enhancer, stop_on_signal(ends_input=address == PIPE), say)
 
 
 def _standard_input(scratch: Path) -> Path | Pipe:

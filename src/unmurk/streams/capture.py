@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from itertools import count
 from threading import Condition, Event, Thread
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from unmurk.errors import UnmurkError
@@ -15,7 +15,7 @@ from unmurk.streams.feed import Feed, Source, open_feed
 
 LATE_SECONDS = 0.05  # A frame that has waited this long gives way to a newer one. Less is the network's jitter.
 BEHIND_SECONDS = 1.0  # When even decoding lags by this much, it skips to the next key frame.
-RETRY_SECONDS = (0.25, 5)  # The first wait before reconnecting, and the longest.
+RETRY_SECONDS = (0.2, 5)  # The first wait before reconnecting, and the longest.
 
 _MAX_PACKETS = 500  # Of sound, while nothing is taken.
 _WAKE_SECONDS = 0.2
@@ -58,8 +58,10 @@ class Capture:
                         return
                     self._say("the source was lost; reconnecting")
                     failures = 0
-            if self._stop.wait(min(RETRY_SECONDS[0] * 2 ** min(failures, 8), RETRY_SECONDS[1])):
-                return
+            for _ in range(round(min(RETRY_SECONDS[0] * 2 ** min(failures, 8), RETRY_SECONDS[1]) / _WAKE_SECONDS)):
+                sleep(_WAKE_SECONDS)
+                if self._stop.is_set():
+                    return
 
     def _all(self, feed: Feed) -> Generator[Any, None, None]:
         for item in feed:

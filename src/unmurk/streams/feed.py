@@ -14,6 +14,7 @@ import av
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.media.containers import DEMUXERS
 from unmurk.media.video.frames import ClipFrame
+from unmurk.media.video.integrity import Tally
 from unmurk.media.video.reader import OPENING, Decoded, Reader, open_reader
 from unmurk.media.video.source import Recording
 from unmurk.media.video.track import VideoTrack
@@ -74,10 +75,11 @@ def open_feed(source: Source, threads: int, *, salvage: bool = False, bt709: boo
         if isinstance(source, Path):
             reader, is_live = stack.enter_context(open_reader(source, salvage=salvage, threads=threads)), False
         else:
-            container = stack.enter_context(_opened(source))
+            opened = Tally(source.read) if isinstance(source, Pipe) else source
+            container, pipe = stack.enter_context(_opened(opened)), opened if isinstance(opened, Tally) else None
             is_live = isinstance(source, str) and not _states_length(container)
             # A decoder's threads each hold a frame back.
-            reader = Reader(container, salvage=salvage or is_live, threads=None if is_live else threads)
+            reader = Reader(container, salvage=salvage or is_live, threads=None if is_live else threads, pipe=pipe)
         feed = Feed(reader, source, threads, is_live=is_live, bt709=bt709)
         if reader.demuxer == "rtsp":
             feed.tags.clear()  # A server may put the URL into the title.
@@ -90,9 +92,9 @@ def _states_length(container: Any) -> bool:
     return not container.format.no_file and 0 < (container.size or 0) < 2**62
 
 
-def _opened(source: str | Pipe) -> Any:
+def _opened(source: str | Tally) -> Any:
     how: dict[str, Any]
-    if isinstance(source, Pipe):
+    if isinstance(source, Tally):
         how = {"container_options": OPENING}
     elif is_camera(source):
         driver, form = _CAMERA_DRIVERS.get(sys.platform, _CAMERA_DRIVERS["linux"])
@@ -112,7 +114,7 @@ def _opened(source: str | Pipe) -> Any:
     try:
         return av.open(source, "r", **how)
     except (av.FFmpegError, OSError) as error:  # Its text holds the URL, so it is not chained.
-        if isinstance(source, Pipe):
+        if isinstance(source, Tally):
             raise UnmurkError("not a picture or a clip that can be read") from None
         cause = "no answer" if isinstance(error, av.error.ExitError) else error.strerror
         raise UnmurkError("cannot open it", cause or "") from None

@@ -43,7 +43,7 @@ def restore_stream(
     options, tasks, sink = destination.options, Counter[str](), None
     bt709 = options.compatible or destination.is_frames
     capture = Capture(source, stop, say, threads=enhancer.threads, salvage=options.salvage, bt709=bt709)
-    with closing(capture.connections()) as connections, ExitStack() as stack:
+    with _blaming(stop), closing(capture.connections()) as connections, ExitStack() as stack:
         for feed, items in connections:
             if not sink:
                 sink = destination.open(stack, is_live=feed.is_live)
@@ -59,6 +59,17 @@ def restore_stream(
     if (options.depth or options.long_edge) and not destination.is_frames:
         notes += ("--depth and --long-edge apply only to pictures",)
     return Streamed(task, task != "fine" and enhancer.strength > 0, notes, frames=tasks.total(), lost=capture.lost)
+
+
+@contextmanager
+def _blaming(stop: Event) -> Iterator[None]:
+    """Ctrl-C also ends the programs on both sides of a pipe, which is no fault of the clip's."""
+    try:
+        yield
+    except (UnmurkError, OSError):
+        if stop.is_set():
+            raise KeyboardInterrupt from None
+        raise
 
 
 class RestoredFrame(NamedTuple):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,3 +161,28 @@ def test_a_url_with_a_length_is_not_live(http):
         frames.append(frame)
         time.sleep(0.06)
     assert (len(frames), frames[-1].lost) == (10, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler")
+@pytest.mark.parametrize(
+    ("fourcc", "options"), [("YUYV", "-f rawvideo -pix_fmt yuyv422"), ("MJPG", "-f mjpeg -pix_fmt yuvj422p")]
+)
+def test_a_camera_is_recorded_until_ctrl_c_though_it_is_unplugged(
+    tmp_path, start, make_clip, eventually, times, decoded, dark, fourcc, options
+):
+    frame, library, log = make_clip("frame", f"-an -frames:v 1 {options}"), tmp_path / "camera.so", tmp_path / "log"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("camera.c")], timeout=60)
+    environment, target = os.environ | {"LD_PRELOAD": library, "FRAME": frame, "FOURCC": fourcc}, tmp_path / "b.mkv"
+    with log.open("w") as file:
+        process = start(*COMMAND, "camera:77", "-o", target, stderr=file, env=environment)
+    eventually(lambda: target.exists() and target.stat().st_size > 2000)
+    frame.rename(tmp_path / "unplugged")
+    eventually(lambda: "reconnecting" in log.read_text())
+    size = target.stat().st_size
+    (tmp_path / "unplugged").rename(frame)
+    eventually(lambda: target.stat().st_size > size + 500)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 0
+    assert f"; {len(times(target))} frames" in log.read_text()
+    assert np.diff(times(target)).min() > 0
+    assert decoded(target).mean() > 1.5 * dark[:96, :128].mean()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from threading import Timer
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -14,7 +15,9 @@ from systems import OWN_TERMINAL, ctrl_c
 import unmurk
 from unmurk.files import FileOptions, restore_file
 from unmurk.media.video import preview_frame
-from unmurk.streams.addresses import shown
+from unmurk.media.video.frames import ClipFrame
+from unmurk.streams.addresses import Pipe, shown
+from unmurk.streams.feed import open_feed
 
 COMMAND = [sys.executable, "-m", "unmurk", "enhance", "--fast"]
 
@@ -43,6 +46,44 @@ def test_a_piped_clip_loses_no_frame_and_no_sound(tmp_path, make_clip, times, ff
     assert np.diff(times(target)) == pytest.approx([0.04] * 24, abs=1e-3)
     assert len(ffmpeg("-i", target, "-ar", 8000, "-f", "u8", "-")) == pytest.approx(8000, abs=600)
     assert decoded(target).mean() > 1.5 * decoded(source).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "into_frame"),
+    [
+        *((name, "", 0) for name in ("a.mkv", "a.avi", "a.wmv")),  # These state their length.
+        *((name, "", 20) for name in ("a.ts", "a.y4m", "a.nut", "a.flv")),
+        ("a.mkv", "-live 1 -cluster_time_limit 50", 20),
+    ],
+)
+@pytest.mark.parametrize("is_piped", [True, False])
+def test_a_source_that_breaks_off_is_refused_or_salvaged(make_clip, name, options, into_frame, is_piped):
+    def frames(data, salvage=False):
+        path.write_bytes(data)
+        source = Pipe(data[:4096], io.BufferedReader(io.BytesIO(data[4096:]), 100)) if is_piped else path
+        with open_feed(source, 1, salvage=salvage) as feed:
+            return sum(isinstance(item, ClipFrame) for item in feed), feed.reader.is_damaged
+
+    path = make_clip(name, f"-an -vf noise=alls=40:allf=t {options}")
+    with av.open(path) as clip:
+        whole, place = path.read_bytes(), [packet.pos for packet in clip.demux()][7] + into_frame
+    assert frames(whole) == (10, False)
+    with pytest.raises(unmurk.UnmurkError, match=r"cut off|damaged"):
+        frames(whole[:place])
+    assert frames(whole[:place], salvage=True) in [(count, True) for count in range(5, 9)]
+
+
+def test_ctrl_c_ends_a_pipe_that_has_stalled(tmp_path, make_clip, eventually):
+    data = make_clip("a.nut", "-an -c:v rawvideo", seconds=1).read_bytes()
+    with subprocess.Popen([*COMMAND, "-", "-o", tmp_path / "%d.png"], stdin=subprocess.PIPE) as process:
+        try:
+            process.stdin.write(data[:-9000])
+            process.stdin.flush()
+            eventually((tmp_path / "24.png").exists)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
 
 
 def test_a_file_in_the_way_is_kept(tmp_path, make_clip, times):

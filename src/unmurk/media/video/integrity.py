@@ -1,6 +1,7 @@
 """Find the damage that FFmpeg's demuxers pass over in silence."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from unmurk.media import boxes
@@ -10,21 +11,27 @@ from unmurk.media.video import matroska
 _ASF_HEADER, _ASF_FILE_PROPERTIES = bytes.fromhex("3026b2758e66cf11"), bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _TS_PACKET = 188  # Blu-ray puts 4 bytes before each, and broadcasts 16 after.
 _SKIPPED_BYTES = 4096
+_KEPT_BYTES = 8 * 204
 
 
 def is_cut_short(data: Data) -> bool:
     """Whether the container says that it is longer than the file. FFmpeg just stops early."""
-    if data[:4] == b"RIFF":
-        return len(data) < 8 + int.from_bytes(data[4:8], "little") < 2**32
-    if data[:4] == matroska.SIGNATURE:
-        return matroska.is_cut_short(data)
     if data[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free"):
         kinds = {box.kind for box in boxes.boxes(data)}
         return boxes.is_cut_short(data) or (b"mdat" in kinds and b"moov" not in kinds)
-    if data[:8] == _ASF_HEADER and 0 < (at := data.find(_ASF_FILE_PROPERTIES, 0, 2**20)) < len(data) - 88:
-        is_live = data[at + 88] & 1  # Then no size is stated.
-        return not is_live and len(data) < int.from_bytes(data[at + 40 : at + 48], "little")
-    return False
+    if data[:4] == matroska.SIGNATURE:
+        return matroska.is_cut_short(data)
+    return len(data) < _stated_length(data)
+
+
+def _stated_length(head: Data) -> int:
+    """How many bytes an AVI or ASF file has, by its start. One written to a pipe cannot say."""
+    if head[:4] == b"RIFF":
+        return length if (length := 8 + int.from_bytes(head[4:8], "little")) < 2**32 else 0
+    if head[:8] == _ASF_HEADER and 0 < (at := head.find(_ASF_FILE_PROPERTIES, 0, 2**20)) < len(head) - 88:
+        is_live = head[at + 88] & 1
+        return 0 if is_live else int.from_bytes(head[at + 40 : at + 48], "little")
+    return 0
 
 
 def holds_every_sample(data: Data, container: Any) -> bool:
@@ -37,13 +44,38 @@ def holds_every_sample(data: Data, container: Any) -> bool:
 
 def ends_in_a_packet(data: Data) -> bool:
     """Whether a transport stream stops within one of its packets. It states no length, and may be padded."""
-    tail = bytes(data[-8 * 204 :])
+    tail = bytes(data[-_KEPT_BYTES:])
     for step in (188, 192, 204):
         for start in range(step):
             marks = tail[start::step]
             if len(marks) > 2 and set(marks) == set(b"G"):
                 return 0 < (len(tail) - start) % step < _TS_PACKET
     return False
+
+
+class Tally:
+    """Reads a pipe for a demuxer, and keeps what tells afterwards whether it broke off."""
+
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self.count, self._read, self._head, self._tail = 0, read, b"", b""
+        self._element: int | None = 0  # Where Matroska's next one starts.
+
+    def read(self, size: int) -> bytes:
+        data = self._read(size)
+        recent, self.count = self._tail + data, self.count + len(data)
+        self._head, self._tail = self._head or data, recent[-_KEPT_BYTES:]
+        if self._head[:4] == matroska.SIGNATURE and self._element is not None and self._element < self.count:
+            step = matroska.walked(recent[self._element - self.count :])
+            self._element = None if step is None else self._element + step
+        return data
+
+    def is_cut_short(self, demuxer: str) -> bool:
+        """Ask once the demuxer has ended. An index that it has left unread is read first."""
+        while self.read(2**16):
+            pass
+        if demuxer == "matroska":
+            return self._element not in (None, self.count)
+        return ends_in_a_packet(self._tail) if demuxer == "mpegts" else self.count < _stated_length(self._head)
 
 
 class MatroskaGaps:

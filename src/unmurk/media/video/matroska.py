@@ -43,7 +43,29 @@ def elements(data: Data, start: int = 0, end: int | None = None) -> Iterator[Ele
 
 
 def is_cut_short(data: Data) -> bool:
-    return any(segment.end > len(data) for segment in _find(data, _SEGMENT))
+    """One that was written to a pipe states no length, but each of its clusters or blocks does."""
+    segment = next(_find(data, _SEGMENT), None)
+    if segment is None or segment.end != len(data):
+        return bool(segment and segment.end > len(data))
+    return walked(data) not in (None, len(data))
+
+
+def walked(data: Data) -> int | None:
+    """Where the last element that starts in `data` ends, or where its header starts if even that is cut.
+
+    One of unknown size is entered. None is for bytes that are no element, such as padding.
+    """
+    at = 0
+    while at < len(data):
+        size_at = at + 9 - data[at].bit_length()
+        if size_at > at + 4 or data[size_at : size_at + 1] == b"\0":
+            return None
+        if size_at >= len(data) or (content := size_at + 9 - data[size_at].bit_length()) > len(data):
+            break
+        unknown = 2 ** (7 * (content - size_at)) - 1
+        size = int.from_bytes(data[size_at:content]) & unknown
+        at = content if size == unknown else content + size
+    return at
 
 
 def video_settings(stream: Any) -> Settings:

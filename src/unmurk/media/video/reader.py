@@ -70,8 +70,10 @@ def open_reader(path: Path, *, salvage: bool, threads: int | None = None) -> Ite
 class Reader:
     """Call `packets` or `items`, once. Damage is refused, or with `salvage` passed over and told in `notes`."""
 
-    def __init__(self, container: InputContainer, *, salvage: bool, threads: int | None) -> None:
-        self.container, self._salvage, self._threads = container, salvage, threads
+    def __init__(
+        self, container: InputContainer, *, salvage: bool, threads: int | None, pipe: integrity.Tally | None = None
+    ) -> None:
+        self.container, self._salvage, self._threads, self._pipe = container, salvage, threads, pipe
         self.demuxer = container.format.name.split(",")[0]
         self.start = Fraction(container.start_time or 0, av.time_base)
         # PyAV has FFmpeg make up the display times that a container lacks, and they are wrong for reordered frames.
@@ -123,10 +125,11 @@ class Reader:
         return notes
 
     def cut_off(self, size: int) -> None:
+        """Report that the source ends too early, at this byte: before the pass, or at its end."""
         self._is_cut = True
         if self._salvage:
             return
-        last = 0.0
+        last = self._seconds - float(self.start)
         with suppress(av.FFmpegError):
             for packet in self._demuxed():
                 if packet.stream is self._lead and packet.dts is not None and not packet.is_corrupt:
@@ -168,6 +171,7 @@ class Reader:
 
     def _checked(self) -> Iterator[av.Packet]:
         gaps = integrity.MatroskaGaps(self._lead, float(1 / frame_rate(self._lead)))
+        end = 0
         try:
             for packet in self._demuxed():
                 # A transport stream flags whole packets too, wherever two recordings were joined.
@@ -176,9 +180,15 @@ class Reader:
                     continue
                 if self.demuxer == "matroska" and (skipped := gaps.skipped_before(packet)):
                     self.damaged(f"{skipped:,} bytes cannot be read")
+                end = (packet.pos or 0) + packet.size
                 yield packet
         except (av.FFmpegError, OSError) as error:
             self.damaged(error.strerror)
+        else:
+            is_cut = self._pipe and self._pipe.is_cut_short(self.demuxer)
+            size = self._pipe.count if self._pipe else self.container.size or 0
+            if is_cut or (self.demuxer == "yuv4mpegpipe" and end + len("FRAME\n") < size):
+                self.cut_off(size)
         if self.demuxer == "matroska" and not self._is_cut and gaps.has_lost_the_rest(self.container.size or 0):
             self.damaged("the rest cannot be read")
 
