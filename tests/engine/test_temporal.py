@@ -123,6 +123,18 @@ def test_the_denoiser_rests_only_if_a_small_figure_needs_none(view, sigma, rests
     assert (not told.stages) == rests
 
 
+def test_the_denoiser_bows_out_gradually(view):
+    frames, history, gains = filmed([view()] * 16), History(), []
+    plan = Enhancer("dark").plan(frames[0])
+    for number, frame in enumerate(frames):
+        gain = 6 if number < 4 else 1.5
+        denoiser = replace(plan.stages[-1], measured=np.full_like(plan.stages[-1].measured, gain), amount=1)
+        told = history.denoise(frame, replace(plan, stages=(denoiser,)), lambda _: NOISE, 1)[1]
+        gains.append(sum(stage.measured[..., 0].mean() for stage in told.stages) / gain)
+    assert (gains[0], gains[-1]) == (1, 0)
+    assert np.abs(np.diff(gains)).max() < 0.2
+
+
 def test_a_frame_with_nan_is_refused_and_spoils_no_other(view):
     live, (good, bad) = LiveEnhancer(Enhancer("dark")), np.array(filmed([view()] * 2)) / 255
     bad[0, 0] = np.nan

@@ -34,7 +34,8 @@ _UNDERSTATED = 1.25  # The meter takes fine texture for noise, and so reads less
 # Noise after the curves, in levels. Readings waver, so each switch has one threshold to turn on and one to stay on.
 _AVERAGED_ABOVE = (VISIBLE[0], 0.75 * VISIBLE[0])
 # In the noisiest cells. The denoiser takes most of a frame's time, and below this it does little more than coring.
-_RESTS_BELOW = (2.5 * VISIBLE[1], 3 * VISIBLE[1])
+_RESTS_BELOW = (1.8 * VISIBLE[1], 2.2 * VISIBLE[1])
+_FADE_FRAMES = 8  # It starts at once, but bows out over so many, or grain would appear from one frame to the next.
 _HARDLY_AVERAGED = 0.8  # With this much of the variance left, the denoiser never rests.
 _OUTLIER = 4.0  # In standard deviations.
 _CORING, _MOST_CORED = 3.0, 0.4  # The same, for each share of the variance that is left; and the share that counts.
@@ -47,6 +48,7 @@ class History:
     def __init__(self) -> None:
         self._filter: TemporalFilter | None = None
         self._rests = False  # Whether averaging leaves so little that the denoiser is spared.
+        self._frames_to_rest = 0
         self._noise, self._count = np.empty(0), 0
 
     def denoise(
@@ -84,25 +86,28 @@ class History:
             hidden = framing.hidden(np.arange(len(pixels)), np.arange(pixels.shape[1]), pixels.shape)
             if hidden is not None:
                 result[hidden] = pixels[hidden]
-        if self._rests:
+        self._frames_to_rest = max(self._frames_to_rest - 1, 0) if self._rests else _FADE_FRAMES
+        if not self._frames_to_rest:
             return result, replace(plan, stages=tuple(stages))
         fall = float(np.mean(np.maximum(read_noise(result), _LEAST_NOISE) / noise))
-        return result, replace(plan, stages=(*stages, _told(denoiser, left, fall, min(VISIBLE[1] / level, 1))))
+        told = _told(denoiser, left, fall, min(VISIBLE[1] / level, 1), self._frames_to_rest / _FADE_FRAMES)
+        return result, replace(plan, stages=(*stages, told))
 
 
-def _told(denoiser: Stage, left: Pixels, fall: float, least: float) -> Stage:
+def _told(denoiser: Stage, left: Pixels, fall: float, least: float, share: float) -> Stage:
     """The denoiser, told cell by cell what noise is left: things that move have kept all of theirs.
 
     Args:
         left: the share of each cell's variance that averaging leaves, if the noise is new in each frame.
         fall: the meter's reading after averaging, over that before. The denoiser will start from the one after.
         least: the share of the noise that any cell is said to keep, or the denoiser would skip a small moving figure.
+        share: how much of all that it is told.
     """
     # A codec repeats its noise from frame to frame, and averaging cannot remove that. The fall shows how much was new.
     new = np.clip(_UNDERSTATED * (1 - fall**2) / max(1 - float(left.mean()), 0.01), 0, 1)
     rows, columns = (centres(len(denoiser.measured), size) for size in left.shape)
     gain_and_level = denoiser.measured.copy()
-    gain_and_level[..., 0] *= np.sqrt(1 - new * (1 - left[rows][:, columns])).clip(least) / fall
+    gain_and_level[..., 0] *= np.sqrt(1 - new * (1 - left[rows][:, columns])).clip(least) * (share / fall)
     return replace(denoiser, measured=gain_and_level)
 
 
