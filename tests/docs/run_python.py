@@ -16,11 +16,12 @@ pixels = np.asarray(Image.open("night.jpg"))
 names = {"__name__": "__main__", "reduced": pixels[::2, ::2], "mask": np.asarray(Image.open("mask.png")) > 0}
 names |= dict.fromkeys(["image", "frame", "pixels", "full_size"], pixels)
 
-if "cuda" in program or "tensor" in program:
+if "cuda" in program or "tensor" in program or "detector" in program:
     import torch
 
     names |= {"frames": torch.tensor(pixels).permute(2, 0, 1)[None] / 255, "detector": torch.nn.Conv2d(3, 1, 1)}
-    if torch.cuda.is_available():
+    names |= {"batches": [(names["frames"], names["frames"][:, :1])], "detection_loss": torch.nn.MSELoss()}
+    if torch.cuda.is_available() and "cuda" in program:
         names["detector"].cuda()
     else:
         blocks = [(line, text.replace(".cuda()", "").replace('"cuda"', '"cpu"')) for line, text in blocks]

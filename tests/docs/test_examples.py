@@ -30,6 +30,7 @@ ROOT = Path(__file__).parents[2]
 PAIRS = ["LOLdataset", "SOTS", "RESIDE/ITS", "my-pairs", "sice/train", "sice/test"]
 # Later options win, so these cut a run of hours down to a moment. The perceptual loss would download its network.
 _TINY = ["--set", "crop=[32, 32]", "--set", "losses.perceptual=0", "--set", "precision=fp32"]
+_TINY += ["--set", "patch=32"]
 SHORTENED = {
     "train": [*_TINY, "--steps", "1", "--batch", "2"],
     "tune": [*_TINY, "--trials", "1", "--epochs", "1", "2", "--batch", "2", "3", "--crop", "32"],
@@ -64,8 +65,10 @@ def inputs(tmp_path_factory, dark_photo, hazy_photo, fine_photo):
     mask = Image.new("L", dark.size)
     mask.paste(255, (0, 10, *dark.size))
     files = {"night.jpg": dark, "fog.jpg": hazy, "mask.png": mask, "photos/fog.jpg": hazy, "photos/noon.jpg": fine}
+    files["nights/0.png"] = Image.fromarray(dark_photo)
     for number in range(4):
         files |= {f"frames/{number}.png": dark, f"other-tool/output/{number}.png": fine}
+        files |= {f"holiday/{number}.png": fine.rotate(number)}
         for name in PAIRS:
             files |= {f"{name}/low/{number}.png": dark.rotate(number), f"{name}/high/{number}.png": fine.rotate(number)}
     for name, picture in files.items():

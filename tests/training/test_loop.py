@@ -1,17 +1,22 @@
 import csv
 import json
 import shutil
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from unmurk import Enhancer
 from unmurk.errors import UnmurkError, UsageError
 from unmurk.evaluation.metrics import psnr
 from unmurk.networks.folder import load_network
+from unmurk.training.display import train_with_display
 from unmurk.training.loop import Diverged, Run, train
 from unmurk.training.sources import find_data
+from unmurk.training.stored import CHECKPOINT, checkpoint_notes
+from unmurk.training.validation import Validation
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +98,79 @@ def test_a_stopped_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, pairs,
     resumed = train(recipe, pairs, tmp_path, watch=lambda progress, _: steps.append(progress.step))
     assert steps == [4, 5]
     torch.testing.assert_close(resumed.network.state_dict(), train(recipe, pairs).network.state_dict(), rtol=0, atol=0)
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """Validation gives these scores in turn, so that the best is known. Returns the weights that each was given to."""
+
+    def script(*scores):
+        seen, score = [], Validation.score
+
+        def scripted(self, network):
+            seen.append(deepcopy(network.state_dict()))
+            return score(self, network)._replace(psnr=scores[len(seen) - 1])
+
+        monkeypatch.setattr(Validation, "score", scripted)
+        return seen
+
+    return script
+
+
+@pytest.fixture(scope="module")
+def fine_tuning(tiny):
+    """It is validated after every five steps."""
+    return tiny("atrous", steps=15, crop=(64, 64), validation_pictures=1, checkpoint_seconds=0)
+
+
+def assert_holds(folder, weights):
+    torch.testing.assert_close(load_network(folder).state_dict(), weights, rtol=0, atol=0)
+
+
+def test_fine_tuning_keeps_its_best_weights_across_a_stop_and_gives_the_last_when_asked(
+    tmp_path, pairs, fine_tuning, scored, capsys
+):
+    seen = scored(20, 22, 21, 19)
+    with pytest.raises(Stop):
+        train(fine_tuning, pairs, tmp_path, watch=stop_at(7))
+    train_with_display(fine_tuning, pairs, tmp_path, "cpu", overwrite=False)
+    assert "from 20.00 to 22.00 dB at step 5, whose weights were kept. Use the model" in capsys.readouterr().err
+    assert_holds(tmp_path, seen[1])
+    about = json.loads((tmp_path / "model.json").read_text())["about"]
+    assert (about["steps"], about["validation"]["psnr"]) == (5, 22)
+
+    train_with_display(fine_tuning.changed(keep="last"), pairs, tmp_path, "cpu", overwrite=False)
+    said = capsys.readouterr().err
+    assert "go on using atrous" in said
+    assert "Use the model" not in said
+    assert_holds(tmp_path, seen[3])
+
+
+def test_fine_tuning_that_does_harm_keeps_its_start_and_is_not_recommended(tmp_path, pairs, fine_tuning, capsys):
+    harmful = fine_tuning.changed(steps=2, learning_rate=0.02)
+    train_with_display(harmful, pairs, tmp_path, "cpu", overwrite=False)
+    said = capsys.readouterr().err
+    assert "holds the starting weights" in said
+    assert "Use the model" not in said
+    assert_holds(tmp_path, load_network("atrous").state_dict())
+
+
+def test_training_from_scratch_keeps_its_last_weights(tmp_path, pairs, tiny, scored):
+    scored(20, 19)
+    assert train(tiny(), pairs, tmp_path).psnr == 19
+
+
+def test_a_run_that_was_stored_with_no_best_weights_keeps_its_last(tmp_path, pairs, fine_tuning, scored):
+    seen = scored(20, 22, 19)
+    with pytest.raises(Stop):
+        train(fine_tuning.changed(steps=10), pairs, tmp_path, watch=stop_at(2))
+    notes, tensors = checkpoint_notes(tmp_path), load_file(tmp_path / CHECKPOINT)
+    del notes["progress"]["best"], notes["progress"]["keeps_best"], notes["start"]
+    tensors = {key: tensor.clone() for key, tensor in tensors.items() if not key.startswith("best.")}
+    save_file(tensors, tmp_path / "old", {"unmurk": json.dumps(notes | {"format": 1})})
+    (tmp_path / "old").replace(tmp_path / CHECKPOINT)
+    train(fine_tuning.changed(steps=10), pairs, tmp_path)
+    assert_holds(tmp_path, seen[2])
 
 
 def test_runs_in_one_process_may_differ_in_precision(pairs, tiny):

@@ -23,6 +23,10 @@ def stored(tmp_path, monkeypatch):
     write_pairs()
 
 
+def first_keys(recipe):
+    return recipe.model_dump(mode="json", exclude={"keep", "tuner"})
+
+
 def last_scores(path):
     *_, row = csv.DictReader(Path(path).read_text().splitlines())
     return [float(row[key]) for key in ("step", "psnr", "ssim")]
@@ -32,14 +36,14 @@ def last_scores(path):
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_recipe_based_on_a_named_one_has_the_keys_that_it_had(name, first_line, tmp_path):
     (tmp_path / "mine.toml").write_text(f'{first_line}\nbased_on = "{name}"\nseed = 7')
-    assert load_recipe(tmp_path / "mine.toml").model_dump(mode="json") == RECIPES[name] | {"seed": 7}
+    assert first_keys(load_recipe(tmp_path / "mine.toml")) == RECIPES[name] | {"seed": 7}
 
 
 def test_format_2_is_based_on_todays_recipes_and_a_retired_name_still_opens(tmp_path):
     (tmp_path / "mine.toml").write_text('format = 2\nbased_on = "dark-tone"')
     assert load_recipe(tmp_path / "mine.toml") == load_recipe("dark-tone")
-    assert load_recipe("dark-tone").model_dump(mode="json") != RECIPES["dark-tone"]
-    assert load_recipe("haze-base").model_dump(mode="json") == RECIPES["haze-base"]
+    assert first_keys(load_recipe("dark-tone")) != RECIPES["dark-tone"]
+    assert first_keys(load_recipe("haze-base")) == RECIPES["haze-base"]
 
 
 def test_a_run_ends_as_it_did_under_its_own_release_even_if_it_is_stopped_again(stored, capsys):

@@ -1,4 +1,7 @@
-"""The networks as torch modules. Each maps N x 3 x H x W in [0, 1] to the same shape, at any size."""
+"""The networks as torch modules. Each maps N x 3 x H x W in [0, 1] to the same shape, at any size.
+
+`folder.load_network` gives a trained one. docs/training.md says where gradients flow.
+"""
 
 from importlib import import_module
 from typing import Any

@@ -34,7 +34,7 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         self._store.set_epoch(step * self._recipe.batch // self.epoch_size)
         with seeded(self._recipe.seed, step, self._process) as rng:
             groups = [
-                make_examples(self._portions[portion].ingredient, sources, self._store, self._recipe, rng)
+                make_examples(self._portions[portion], sources, self._store, self._recipe, rng)
                 for portion, sources in self.sources_at(step).items()
             ]
         inputs, targets = zip(*groups, strict=True)

@@ -17,8 +17,17 @@ from unmurk.training.progress import Row, TrainingProgress
 from unmurk.training.recipe import BUDGETS, Recipe
 from unmurk.training.stored import CHECKPOINT, checkpoint_notes, format_1_start, record_of
 
-FORMAT = 2  # Format 1 only named the starting model. Now its manifest is held, for its architecture and its terms.
-_FREE_TO_CHANGE = {*BUDGETS, "precision", "workers", "cache_gb", "checkpoint_seconds", "features_folder"}
+FORMAT = 2  # Format 1 had no best weights, and only named the starting model, whose manifest is now held.
+_FREE_TO_CHANGE = {
+    *BUDGETS,
+    "precision",
+    "workers",
+    "cache_gb",
+    "checkpoint_seconds",
+    "features_folder",
+    "keep",
+    "tuner",
+}
 _WAY_OUT = "choose another folder, or add --overwrite to replace it"
 
 

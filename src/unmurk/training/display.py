@@ -37,10 +37,22 @@ def train_with_display(recipe: Recipe, data: TrainingData, output: Path, device:
         run.finish(watch)
         watch(run.progress, 1)
     run.accelerator.end_training()
-    before, after = history[0].psnr, history[-1].psnr
-    console.print(f"Validation PSNR went from {before:.2f} to {after:.2f} dB. Use the model with --model {output}")
-    if after < before and not recipe.from_scratch:
-        console.print(f"{run.start.name} scored better as it was. More scenes or a lower --learning-rate may help.")
+    console.print(_verdict(run))
+
+
+def _verdict(run: Run) -> str:
+    history, kept = run.progress.history, run.progress.kept
+    first, last = history[0], history[-1]
+    if kept.psnr > first.psnr:
+        when = "" if kept is last else f" at step {kept.step}, whose weights were kept"
+        gain = f"from {first.psnr:.2f} to {kept.psnr:.2f} dB{when}"
+        return f"Validation PSNR went {gain}. Use the model with --model {run.output}"
+    held = "the starting weights" if kept is first else f"the weights of step {kept.step}"
+    instead = "" if run.recipe.from_scratch else f", so go on using {run.recipe.model}"
+    return (
+        f"Training did not help: validation PSNR went from {first.psnr:.2f} to {last.psnr:.2f} dB{instead}. "
+        f"{run.output} holds {held}. More scenes or a lower --learning-rate may help."
+    )
 
 
 def _opening(run: Run) -> str:

@@ -24,8 +24,9 @@ from unmurk.training.degradations import (
 )
 from unmurk.training.degradations.colour import recolour
 from unmurk.training.degradations.draws import chance
+from unmurk.training.mix import Portion
 from unmurk.training.pictures import PictureStore, Source
-from unmurk.training.recipe import Ingredient, Recipe
+from unmurk.training.recipe import Recipe
 from unmurk.training.views import cut
 
 _DAMAGE = {"underexposed": underexpose, "shaded": shade, "noisy": add_noise}
@@ -51,9 +52,9 @@ def seeded(*key: int) -> Iterator[np.random.Generator]:
 
 
 def make_examples(
-    ingredient: Ingredient, sources: Sequence[Source], store: PictureStore, recipe: Recipe, rng: np.random.Generator
+    portion: Portion, sources: Sequence[Source], store: PictureStore, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    view = ingredient.view
+    ingredient, view = portion.ingredient, portion.ingredient.view
     views = [cut(store.get(source, view), view, recipe.crop, recipe.mirror, rng) for source in sources]
     pictures = torch.cat([one[:, :3] for one in views]).contiguous()
     if ingredient.kind == "unchanged":
@@ -62,7 +63,9 @@ def make_examples(
         if ingredient.reexpose:
             pictures = torch.lerp(pictures, camera.reexpose(pictures), chance(pictures, ingredient.reexpose))
         return pictures, torch.cat([one[:, 3:] for one in views]).contiguous()
-    if ingredient.kind in _DAMAGE:
+    if portion.camera:
+        damaged, target = portion.camera.shoot(recolour(pictures))
+    elif ingredient.kind in _DAMAGE:
         damaged, target = _DAMAGE[ingredient.kind](recolour(pictures))
     else:
         depth = torch.cat([invent_depth(one) if one.shape[1] == 3 else one[:, 3:] for one in views])

@@ -41,6 +41,7 @@ class Learner:
         objective = Objective(self.network, recipe).to(accelerator.device)
         objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self.best = copy.deepcopy(self._average)  # the average as it was at its best validation
         for module in self.network.train().modules():
             if recipe.freeze_norms and isinstance(module, nn.BatchNorm2d):
                 module.eval()
@@ -71,19 +72,23 @@ class Learner:
         return loss.detach()
 
     def average(self) -> nn.Module:
-        """The network to score and to ship. Every process must call this: each has its own batch statistics."""
+        """The network to score. Every process must call this: each has its own batch statistics."""
         broadcast(list(self._average.buffers()))
         return self._average
 
+    def remember_as_best(self) -> None:
+        self.best.load_state_dict(self._average.state_dict())
+
     def state(self) -> dict[str, Tensor]:
-        tensors = self._both().state_dict()
+        tensors = self._networks(with_best=True).state_dict()
         for index, moments in self._optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{index}.{name}": moment for name, moment in moments.items()}
         return tensors
 
     def _load_state(self, tensors: dict[str, Tensor]) -> None:
-        both, optimizer = self._both(), self._optimizer.state_dict()
-        both.load_state_dict({key: tensors[key] for key in both.state_dict()})
+        networks = self._networks(with_best=any(key.startswith("best.") for key in tensors))  # not in format 1
+        networks.load_state_dict({key: tensors[key] for key in networks.state_dict()})
+        optimizer = self._optimizer.state_dict()
         parameters = [parameter for group in self._optimizer.param_groups for parameter in group["params"]]
         for key, moment in tensors.items():
             if key.startswith("optimizer."):
@@ -93,8 +98,9 @@ class Learner:
                 optimizer["state"].setdefault(int(index), {})[name] = laid_out
         self._optimizer.load_state_dict(optimizer)
 
-    def _both(self) -> nn.Module:
-        return nn.ModuleDict({"network": self.network, "average": self._average})
+    def _networks(self, with_best: bool) -> nn.Module:
+        best = {"best": self.best} if with_best else {}
+        return nn.ModuleDict({"network": self.network, "average": self._average, **best})
 
     @torch.no_grad()
     def _update_average(self, step: int) -> None:

@@ -17,6 +17,7 @@ from unmurk.networks.folder import save_model
 from unmurk.networks.restorer import Restorer
 from unmurk.training.batches import Batches
 from unmurk.training.checkpoint import Checkpoint
+from unmurk.training.curved import CurvedBatches
 from unmurk.training.hardware import loader_workers, make_accelerator
 from unmurk.training.learner import Learner, learning_rate
 from unmurk.training.mix import portion_out
@@ -30,7 +31,7 @@ from unmurk.training.validation import Validation
 _CALIBRATION_PICTURES = 32
 _CALIBRATION_PATCHES = 256
 _MOST_ROWS = 40
-_TRAINING_PER_VALIDATION = 15  # in time
+_TRAINING_PER_VALIDATION = 10  # in pixels
 
 
 class Diverged(UnmurkError):
@@ -38,7 +39,7 @@ class Diverged(UnmurkError):
 
 
 class TrainingResult(NamedTuple):
-    """The validation scores of the averaged weights at the end of a run, and the network that has them."""
+    """The validation scores of the weights that a run kept, the length of the whole run, and the network."""
 
     psnr: float
     ssim: float
@@ -82,15 +83,19 @@ class Run:
         self.checkpoint = output and Checkpoint(output, recipe, data.digest())
         resumed = self.checkpoint.resume(accelerator, overwrite) if self.checkpoint else None
         self.learner = resumed[0] if resumed else Learner(recipe, accelerator, start or find_model(recipe.model))
-        self.progress, self.start = resumed[1] if resumed else TrainingProgress(), self.learner.start
+        self.progress = resumed[1] if resumed else TrainingProgress(keeps_best=not recipe.from_scratch)
+        if recipe.keep:
+            self.progress.keeps_best = recipe.keep == "best"
+        self.start, network = self.learner.start, cast(Restorer, self.learner.network)
         portions, workers = portion_out(recipe, data), loader_workers(recipe, accelerator)
         self.batches = Batches(recipe, portions, accelerator.process_index, accelerator.num_processes, workers)
         self.stream: Batches | Patches = self.batches
+        needs_curve = recipe.is_noise_alone and recipe.stage in ("detail", "meter") and hasattr(network, "tone")
         if recipe.stage == "detail":
-            self.stream = Patches(recipe, self.batches, cast(Restorer, self.learner.network))
-        self.validation = Validation(recipe, portions, accelerator)
+            pictures = CurvedBatches(self.batches, network) if needs_curve else self.batches
+            self.stream = Patches(recipe, cast(Batches, pictures), network)
+        self.validation = Validation(recipe, portions, accelerator, network if needs_curve else None)
         self._saved_at = self.progress.seconds
-        self._next_row_seconds = self._next_row_fraction = 0.0
 
     def finish(self, watch: Watcher | None = None) -> TrainingResult:
         progress, batches = self.progress, self.stream.starting_at(self.progress.step)
@@ -115,11 +120,12 @@ class Run:
         if progress.steps_since_row:
             self._validate()
         self._save_checkpoint()
-        network, last = self.learner.average().cpu(), progress.history[-1]
+        kept = progress.kept
+        network = (self.learner.average() if kept is progress.history[-1] else self.learner.best).cpu()
         if self.output and self.accelerator.is_main_process:
             save_model(network, self.output, self.start.task, self.about(), self._typical_inputs())
         self.accelerator.wait_for_everyone()
-        return TrainingResult(last.psnr, last.ssim, progress.step, progress.seconds, network)
+        return TrainingResult(kept.psnr, kept.ssim, progress.step, progress.seconds, network)
 
     def _diverged(self) -> Diverged:
         return Diverged(
@@ -135,16 +141,22 @@ class Run:
         return (self.accelerator.reduce(own, "sum") / self.accelerator.num_processes).tolist()
 
     def _is_row_due(self) -> bool:
-        return self.progress.seconds >= self._next_row_seconds and self._fraction() >= self._next_row_fraction
+        """By work and not by the clock, so that the same weights are validated, and kept, in every like run."""
+        recipe, last = self.recipe, self.progress.history[-1]
+        example = recipe.patch**2 if recipe.stage == "detail" else math.prod(recipe.crop)
+        trained = self.progress.steps_since_row * recipe.batch * example
+        scored = sum(picture[0].numel() for picture in self.validation.inputs)
+        then = TrainingProgress(last.step, last.seconds).fraction(recipe, self.stream.epoch_size)
+        return trained >= _TRAINING_PER_VALIDATION * scored and self._fraction() >= then + 1 / _MOST_ROWS
 
     def _validate(self) -> None:
-        progress, started = self.progress, monotonic()
+        progress = self.progress
         psnr, ssim, samples = self.validation.score(self.learner.average())
         if math.isnan(psnr):
             raise self._diverged()
-        (seconds,) = self._mean_over_processes(monotonic() - started)
-        self._next_row_seconds = progress.seconds + _TRAINING_PER_VALIDATION * max(seconds, 1)
-        self._next_row_fraction = self._fraction() + 1 / _MOST_ROWS
+        if progress.best is None or psnr > progress.history[progress.best].psnr:
+            progress.best = len(progress.history)
+            self.learner.remember_as_best()
         progress.add_row(progress.step * self.recipe.batch / self.stream.epoch_size, psnr, ssim)
         if self.output and self.accelerator.is_main_process:
             write_report(self.output, progress.history, samples)
@@ -165,16 +177,18 @@ class Run:
 
     def about(self) -> dict[str, object]:
         """Facts for the model's record. Models get shared, so it names none of the user's folders."""
-        last = self.progress.history[-1]
+        kept = self.progress.kept
         is_new = not self.learner.inherits_terms
         about = {
             "source": "trained from scratch" if is_new else f"fine-tuned from {self.start.name}",
             "pairs": sum(map(len, self.data.pair_sets)),
             "photos": len(self.data.photos),
-            "steps": last.step,
-            "validation": {"psnr": round(last.psnr, 2), "ssim": round(last.ssim, 4)},
+            "steps": kept.step,
+            "validation": {"psnr": round(kept.psnr, 2), "ssim": round(kept.ssim, 4)},
             "recipe": self.recipe.model_dump(mode="json", exclude={"model", "features_folder"}, exclude_none=True),
         }
+        if self.data.camera_photos:
+            about["camera_photos"] = len(self.data.camera_photos)
         if not is_new and self.start.about.terms:
             about |= {"terms": self.start.about.terms, "commercial_use": self.start.about.commercial_use}
         return about

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from unmurk.errors import UsageError
+from unmurk.training.camera_noise import CameraNoise
 from unmurk.training.pictures import Source
 from unmurk.training.recipe import Ingredient, Recipe
 from unmurk.training.sources import TrainingData
@@ -14,10 +15,15 @@ class Portion(NamedTuple):
     ingredient: Ingredient
     training: Sequence[Source]
     held_out: Sequence[Source]
+    camera: CameraNoise | None = None
 
 
 def portion_out(recipe: Recipe, data: TrainingData) -> list[Portion]:
     """Ingredients with no data drop out, so that one recipe serves for pairs, for photos and for both."""
+    if recipe.uses_camera and not data.camera_photos:
+        raise UsageError("this recipe needs a camera's dark photos", "name their folder with `unmurk train --camera`")
+    if data.camera_photos and not recipe.uses_camera:
+        raise UsageError("this recipe has no use for --camera", "leave out --recipe, or base yours on dark-camera")
     held_out: list[Source] = [
         *data.pair_scenes.held_out(recipe.validation_share, recipe.validation_pictures),
         *data.photo_scenes.held_out(recipe.validation_share, recipe.validation_pictures),
@@ -26,7 +32,8 @@ def portion_out(recipe: Recipe, data: TrainingData) -> list[Portion]:
     for ingredient in recipe.mix:
         sources = dict.fromkeys(_sources(ingredient, data))
         if training := [source for source in sources if source not in unseen]:
-            portions.append(Portion(ingredient, training, [source for source in held_out if source in sources]))
+            camera = data.camera_noise if ingredient.kind == "camera" else None
+            portions.append(Portion(ingredient, training, [source for source in held_out if source in sources], camera))
     used = unseen.union(*(portion.training for portion in portions))
     if not used.issuperset(data.photos):
         raise UsageError("this recipe has no use for some of these photos", "leave out --photos, or add to its mix")

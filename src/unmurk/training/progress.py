@@ -25,6 +25,8 @@ class TrainingProgress:
     learning_rate: float | None = None
     loss_sum: float = 0  # since the last row
     history: list[Row] = field(default_factory=list)
+    best: int | None = None  # the row whose weights the learner remembers
+    keeps_best: bool = False  # Runs of release 0.1.0 stored neither of these two, and kept their last weights.
 
     def fraction(self, recipe: Recipe, epoch_size: int, steps_ahead: float = 0) -> float:
         """The used share of the budget that will end first."""
@@ -35,6 +37,11 @@ class TrainingProgress:
             (step, recipe.steps),
         )
         return max(amount / budget for amount, budget in used if budget)
+
+    @property
+    def kept(self) -> Row:
+        """The validation of the weights that the model gets."""
+        return self.history[self.best if self.keeps_best and self.best is not None else -1]
 
     @property
     def steps_since_row(self) -> int:

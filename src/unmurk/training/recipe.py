@@ -17,6 +17,7 @@ Kind = Literal[
     "night",
     "misty",
     "noisy",
+    "camera",
     "hazy",
     "plain-hazy",
     "thick-hazy",
@@ -24,6 +25,7 @@ Kind = Literal[
     "gloomy",
     "unchanged",
 ]
+Tuner = Literal["smpso", "smpso-untuned", "smpso-printed", "pso", "smo", "woa", "dho", "tpe", "random"]
 View = Literal["crop", "zoom", "most", "whole"]
 LossName = Literal[
     "charbonnier",
@@ -102,6 +104,8 @@ class Recipe(_Checked):
 
     validation_share: Annotated[StrictFloat, Field(ge=0, le=0.5)] = 0.1
     validation_pictures: Count = 16
+    keep: Literal["best", "last"] | None = None  # None: the best when fine-tuning, and the last from scratch
+    tuner: Tuner | None = None  # for `unmurk tune`
 
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     workers: Annotated[StrictInt, Field(ge=0)] | None = None
@@ -121,7 +125,18 @@ class Recipe(_Checked):
             raise ValueError("patch is larger than crop")
         if self.warm_up + self.hold > 1:
             raise ValueError("warm_up and hold add up to more than the whole run")
+        if self.uses_camera and not (self.stage in ("detail", "meter") and self.is_noise_alone):
+            raise ValueError("the kind camera mixes only with noisy, and needs the stage detail or meter")
         return self
+
+    @property
+    def uses_camera(self) -> bool:
+        return any(ingredient.kind == "camera" for ingredient in self.mix)
+
+    @property
+    def is_noise_alone(self) -> bool:
+        """Whether every target differs from its input only in noise."""
+        return all(ingredient.kind in ("noisy", "camera") for ingredient in self.mix)
 
     def changed(self, **changes: Any) -> "Recipe":
         """A copy with other values. Naming a budget drops the old ones; a run with several ends at the first."""

@@ -11,6 +11,7 @@ from unmurk.errors import UnmurkError, UsageError
 from unmurk.evaluation.layouts import pictures_under
 from unmurk.evaluation.pairs import NameIndex, Pair, existing_folder, find_pairs, refuse
 from unmurk.media import upright_size
+from unmurk.training.camera_noise import CameraNoise, learn_noise
 from unmurk.training.scenes import Scenes, look
 
 Folder = str | os.PathLike[str]
@@ -28,6 +29,7 @@ class Photo:
 class TrainingData:
     pair_sets: list[list[Pair]]
     photo_sets: list[list[Photo]]
+    camera_photos: Sequence[Path] = ()
 
     @property
     def photos(self) -> list[Photo]:
@@ -42,10 +44,15 @@ class TrainingData:
     def photo_scenes(self) -> Scenes[Photo]:
         return Scenes(self.photos, scene_of=lambda photo: photo.path)
 
+    @cached_property
+    def camera_noise(self) -> CameraNoise:
+        return learn_noise(self.camera_photos)
+
     def digest(self) -> str:
         """Changes when a file is added, removed or replaced, but not when the whole set moves."""
         files = [path for pairs in self.pair_sets for pair in pairs for path in (pair.degraded, pair.reference)]
         files += [path for photo in self.photos for path in (photo.path, photo.depth) if path]
+        files += self.camera_photos
         return hashlib.sha256(repr([(path.name, path.stat().st_size) for path in files]).encode()).hexdigest()
 
 
@@ -54,8 +61,16 @@ def find_data(
     references: Folder | None = None,
     photos: Sequence[Folder] = (),
     depth: Folder | None = None,
+    camera: Folder | None = None,
 ) -> TrainingData:
-    """`pairs` are data sets; with `references`, one folder of degraded pictures. `photos` are good ones alone."""
+    """`pairs` are data sets; with `references`, one folder of degraded pictures. `photos` are good ones alone.
+
+    `camera` holds one camera's dark photos, whose noise the good ones are to get.
+    """
+    if camera is not None and not photos:
+        raise UsageError(
+            "--camera needs good photos to give its noise to", "name any sharp, well-lit ones with --photos"
+        )
     if not pairs and not photos:
         raise UsageError("there is nothing to learn from", "name folders of pairs, or good photos with --photos")
     if references is not None and len(pairs) != 1:
@@ -65,6 +80,7 @@ def find_data(
     return TrainingData(
         [find_pairs(Path(folder), Path(references) if references else None, split="train") for folder in pairs],
         [_find_photos(existing_folder(Path(folder)), depth) for folder in photos],
+        [] if camera is None else [photo.path for photo in _find_photos(existing_folder(Path(camera)), None)],
     )
 
 

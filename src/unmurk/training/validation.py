@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from unmurk.evaluation import metrics
 from unmurk.evaluation.pairs import Pair, read_pair
 from unmurk.networks.restorer import Restorer
+from unmurk.training.curved import behind_curve
 from unmurk.training.examples import make_examples, seeded
 from unmurk.training.mix import Portion
 from unmurk.training.pictures import PictureStore
@@ -33,13 +34,20 @@ class Validated(NamedTuple):
 
 
 class Validation:
-    """A fixed set of examples: whole pairs, and photos degraded in the same way every time."""
+    """A fixed set of examples: whole pairs, and photos degraded in the same way every time.
 
-    def __init__(self, recipe: Recipe, portions: list[Portion], accelerator: Accelerator) -> None:
+    With `curve`, the targets are scored under that network's curve.
+    """
+
+    def __init__(
+        self, recipe: Recipe, portions: list[Portion], accelerator: Accelerator, curve: Restorer | None = None
+    ) -> None:
         if not any(portion.held_out for portion in portions):
             logging.getLogger(__name__).warning("No scene is held out, so the scores are of training pictures.")
             portions = [portion._replace(held_out=portion.training) for portion in portions]
         examples = _choose_examples(recipe, [portion for portion in portions if portion.held_out])
+        if curve is not None:
+            examples = [behind_curve(curve, *example) for example in examples]
         self._accelerator, self._stage = accelerator, recipe.stage
         self.inputs = [degraded[0] for degraded, _ in examples]
         self._examples = examples[accelerator.process_index :: accelerator.num_processes]
@@ -88,7 +96,7 @@ def _examples(recipe: Recipe, portion: Portion, count: int) -> Iterator[tuple[Te
             degraded, target = (as_batch(_bounded(picture)) for picture in read_pair(source))
         else:
             with seeded(index) as rng:
-                degraded, target = make_examples(portion.ingredient, [source], store, recipe, rng)
+                degraded, target = make_examples(portion, [source], store, recipe, rng)
         yield degraded, target
 
 

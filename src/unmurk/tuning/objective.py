@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -65,7 +65,7 @@ class TrialObjective:
         """What must be equal for two trials' scores to be comparable, as JSON holds it."""
         weights = (self.start or find_model(self.recipe.model)).folder / WEIGHTS
         return {
-            "recipe": self.recipe.model_dump(mode="json", exclude={"workers", "cache_gb"}),
+            "recipe": self.recipe.model_dump(mode="json", exclude={"workers", "cache_gb", "keep", "tuner"}),
             "starting weights": hashlib.sha256(weights.read_bytes()).hexdigest(),
             "data": self.data.digest(),
             "bounds": {name: list(bounds) for name, bounds in asdict(self.bounds).items()},
@@ -75,8 +75,10 @@ class TrialObjective:
 
 def sample_of(data: TrainingData, size: int) -> TrainingData:
     """At most `size` pictures of each folder, the same for every worker."""
-    return TrainingData(
-        [_sample(pairs, size) for pairs in data.pair_sets], [_sample(photos, size) for photos in data.photo_sets]
+    return replace(
+        data,
+        pair_sets=[_sample(pairs, size) for pairs in data.pair_sets],
+        photo_sets=[_sample(photos, size) for photos in data.photo_sets],
     )
 
 

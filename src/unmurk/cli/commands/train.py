@@ -8,12 +8,13 @@ import click
 from click import option
 
 from unmurk.cli import options
-from unmurk.cli.options import FOLDER, flag
+from unmurk.cli.options import FOLDER, PATH, flag
 from unmurk.errors import needs_extra
 
 
 @click.command()
 @options.training
+@option("--camera", type=PATH, metavar="DIR", help="One camera's dark photos: learn to remove its noise.")
 @option("-o", "--output", type=FOLDER, required=True, help="The model folder to write.")
 @option("--minutes", type=float, help="A budget in minutes. The first budget that is spent ends the run.")
 @option("--epochs", type=float, help="A budget in passes over the pictures.")
@@ -34,6 +35,7 @@ def command(
     recipe: str | None,
     settings: Sequence[str],
     device: str,
+    camera: Path | None,
     output: Path,
     overwrite: bool,
     dry_run: bool,
@@ -48,6 +50,8 @@ def command(
         from unmurk.training.recipe_files import choose_recipe, with_settings
         from unmurk.training.stored import recipe_for, stored_run
 
+    recipe = recipe or ("dark-camera" if camera else None)
+
     def choose(format: int) -> Recipe:
         named = with_settings(choose_recipe(model, recipe, from_scratch, format), list(settings))
         return named.changed(**{key: value for key, value in recipe_keys.items() if value is not None})
@@ -60,7 +64,7 @@ def command(
         from unmurk.training.display import train_with_display
         from unmurk.training.sources import find_data
 
-    data = find_data(pairs, references, photos, depth)
+    data = find_data(pairs, references, photos, depth, camera)
     if overwrite and stored.get("data") != data.digest():  # That is a new run, even by the stored one's command.
         chosen = choose(FORMAT)
     train_with_display(chosen, data, output, device, overwrite)
