@@ -1,12 +1,11 @@
-"""Compare the swarms with random search and TPE at equal evaluations, and print Markdown tables.
+"""Compare the swarms with random search and TPE at equal evaluations, and print Markdown tables."""
 
-python benchmarks/optimisers.py functions
-python benchmarks/optimisers.py training PAIRS
-"""
-
-import sys
+import argparse
+import json
+import math
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,14 +13,13 @@ import numpy as np
 import optuna
 from PIL import Image
 
-from unmurk.evaluation.pairs import read_pair
-from unmurk.training.recipe_files import choose_recipe
-from unmurk.training.sources import find_data
-from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
 from unmurk.tuning.sampler import OPTIMISERS
 from unmurk.tuning.studies import make_sampler
+from unmurk.tuning.swarm import Point, Swarm
 
 NAMES = [*OPTIMISERS, "tpe", "random"]
+# Dimensions, evaluations and members: the defaults of `unmurk tune`, and those of `SwarmSampler`.
+SIZES = (3, 24, 6), (6, 100, 8)
 
 # Each is least, at 0, where x is 0. The number is half the width of its usual range.
 FUNCTIONS = {
@@ -33,19 +31,45 @@ FUNCTIONS = {
         lambda x: 20 + np.e - 20 * np.exp(-0.2 * np.sqrt((x * x).mean())) - np.exp(np.cos(2 * np.pi * x).mean()),
     ),
 }
+# The settings at which the real job is trained. A search gets the score of the nearest.
+BATCHES, EPOCHS, RATES = np.array([4, 7, 13, 25, 48]), np.arange(1, 11), np.logspace(-5, 0, 21)
+
+Cost = Callable[[np.ndarray], float]  # of a position in [-1, 1] along each axis
 
 
-def best_value(name: str, objective: Callable, trials: int, swarm_size: int, seed: int) -> float:
+def least_found(optimiser: Callable, cost: Cost, dimensions: int, trials: int, swarm_size: int, seed: int) -> float:
+    """A swarm without Optuna, whose bookkeeping would take ten times as long as the search."""
+    swarm = Swarm(dimensions, swarm_size, trials, np.random.default_rng(seed))
+    position = next(search := optimiser(swarm))
+    for _ in range(trials):
+        position = search.send(Point(position, cost(position)))
+    return swarm.best.cost
+
+
+def best_value(name: str, cost: Cost, dimensions: int, trials: int, swarm_size: int, seed: int) -> float:
+    if name in OPTIMISERS:
+        return least_found(OPTIMISERS[name], cost, dimensions, trials, swarm_size, seed)
+    if name == "random":
+        return min(map(cost, np.random.default_rng(seed).uniform(-1, 1, (trials, dimensions))))
     study = optuna.create_study(sampler=make_sampler(name, swarm_size, trials, seed))
-    study.optimize(objective, trials)
+    study.optimize(_objective(cost, dimensions), trials)
     return study.best_value
 
 
-def shifted(function: str, dimensions: int, seed: int) -> Callable:
+def _objective(cost: Cost, dimensions: int) -> Callable:
+    return lambda trial: cost(np.array([trial.suggest_float(f"x{i}", -1, 1) for i in range(dimensions)]))
+
+
+def shifted_cost(function: str, dimensions: int, seed: int) -> Cost:
     """Whales and deer hunters drift to the centre of the range, so each seed puts the optimum somewhere else."""
     radius, formula = FUNCTIONS[function]
-    optimum = np.random.default_rng([seed, 1]).uniform(-0.7, 0.7, dimensions) * radius
-    return lambda trial: formula([trial.suggest_float(f"x{i}", -radius, radius) for i in range(dimensions)] - optimum)
+    optimum = np.random.default_rng([seed, 1]).uniform(-0.7, 0.7, dimensions)
+    return lambda position: formula(radius * (position - optimum))
+
+
+def shifted(function: str, dimensions: int, seed: int) -> Callable:
+    """The same, as an Optuna objective."""
+    return _objective(shifted_cost(function, dimensions, seed), dimensions)
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
@@ -53,54 +77,99 @@ def print_table(headings: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def compare_on_functions(dimensions: int, trials: int, swarm_size: int, seeds: int) -> None:
-    search = partial(best_value, trials=trials, swarm_size=swarm_size)
-    values = np.array(
-        [
-            [
-                [search(name, shifted(function, dimensions, seed), seed=seed) for seed in range(seeds)]
-                for function in FUNCTIONS
-            ]
-            for name in NAMES
-        ]
-    )
-    ranks = values.argsort(axis=0).argsort(axis=0).mean(axis=(1, 2)) + 1
-    print(f"\n{dimensions} dimensions, {trials} evaluations, swarms of {swarm_size}: the median of {seeds} seeds\n")
+def _mean(values: np.ndarray) -> str:
+    """With the half-width of its 95% interval."""
+    return f"{values.mean():.2f} ± {1.96 * values.std(ddof=1) / len(values) ** 0.5:.2f}"
+
+
+def compare_on_functions(size: tuple[int, int, int], seeds: int) -> None:
+    runs = product(NAMES, FUNCTIONS, range(seeds))
+    values = [best_value(name, shifted_cost(function, size[0], seed), *size, seed) for name, function, seed in runs]
+    values = np.reshape(values, (len(NAMES), len(FUNCTIONS), seeds))
+    # Swarms of one seed start from the same points, so ties are common. They share their ranks.
+    ranks = (0.5 + (values[:, None] > values).sum(1) + (values[:, None] == values).sum(1) / 2).mean(1)
+    print("\n{} dimensions, {} evaluations, swarms of {}, {} seeds:\n".format(*size, seeds))
     print_table(
         ["Optimiser", *FUNCTIONS, "Mean rank"],
-        [[NAMES[i], *(f"{v:.3g}" for v in np.median(values[i], axis=1)), f"{ranks[i]:.1f}"] for i in ranks.argsort()],
+        [
+            [NAMES[i], *(f"{value:.3g}" for value in np.median(values[i], axis=1)), _mean(ranks[i])]
+            for i in ranks.mean(1).argsort()
+        ],
     )
 
 
-def compare_on_training(folder: str, trials: int, swarm_size: int, seeds: int) -> None:
-    """The atrous network with its printed SGD recipe, on 24 pairs reduced to 64 pixels, so a trial takes a second."""
+def train_grid(folder: Path) -> np.ndarray:
+    """PSNR by batch, epochs and rate, of the atrous network with its printed recipe on 24 pairs of 64x64 pixels."""
+    from unmurk.evaluation.pairs import read_pair
+    from unmurk.training.recipe_files import choose_recipe
+    from unmurk.training.sources import find_data
+    from unmurk.tuning.objective import sample_of
+
     with TemporaryDirectory() as small:
         for side in ("input", "target"):
             Path(small, side).mkdir()
         for index, pair in enumerate(sample_of(find_data([folder]), 24).pair_sets[0]):
             for side, pixels in zip(("input", "target"), read_pair(pair), strict=True):
                 Image.fromarray(pixels).resize((64, 64)).save(Path(small, side, f"{index}.png"))
-        recipe = choose_recipe(recipe="atrous-paper").changed(crop=(32, 32), validation_share=0.25)
-        objective = TrialObjective(
-            recipe, find_data([small]), Bounds(batch=(4, 48), epochs=(1, 10), learning_rate=(1e-5, 1))
-        )
-        psnr = {
-            name: [1 / best_value(name, objective, trials, swarm_size, seed) for seed in range(seeds)] for name in NAMES
-        }
-    print(f"\n{trials} trials, swarms of {swarm_size}: the best validation PSNR over {seeds} seeds\n")
+        recipe, data = choose_recipe(recipe="atrous-paper"), find_data([small])
+        recipe = recipe.changed(crop=(32, 32), validation_share=0.25, epochs=len(EPOCHS))
+        scores = [
+            [_psnr_by_epoch(recipe.changed(batch=batch, learning_rate=rate), data) for rate in RATES.tolist()]
+            for batch in BATCHES.tolist()
+        ]
+    return np.swapaxes(scores, 1, 2)
+
+
+def _psnr_by_epoch(recipe, data) -> np.ndarray:
+    """The printed rate is constant, so one run passes through the end of every shorter one. A diverged one has 0."""
+    from unmurk.training.loop import Diverged, Run
+
+    run, scores = Run(recipe, data, None, "cpu", overwrite=False), np.zeros(len(EPOCHS))
+    last_steps = np.ceil(EPOCHS * run.batches.epoch_size / recipe.batch)
+
+    def watch(progress, _) -> None:
+        if progress.step in last_steps:
+            scores[last_steps == progress.step] = run.validation.score(run.learner.average()).psnr
+
+    with suppress(Diverged):
+        run.finish(watch)
+    return np.nan_to_num(scores)
+
+
+def compare_on_training(grid: np.ndarray, seeds: int) -> None:
+    axes = [np.interp(np.log(axis), np.log(axis[[0, -1]]), (-1, 1)) for axis in (BATCHES, EPOCHS, RATES)]
+
+    def cost(position: np.ndarray) -> float:
+        psnr = grid[tuple(abs(axis - at).argmin() for axis, at in zip(axes, position, strict=True))]
+        return 1 / psnr if psnr > 0 else math.inf
+
+    psnr = {name: 1 / np.array([best_value(name, cost, *SIZES[0], seed) for seed in range(seeds)]) for name in NAMES}
+    print(f"\nThe best validation PSNR over {seeds} seeds; the best of the grid is {grid.max():.2f} dB:\n")
     print_table(
-        ["Optimiser", "Mean", "Worst", "Best"],
+        ["Optimiser", "Mean", "Median", "Worst tenth"],
         [
-            [name, *(f"{summary(psnr[name]):.2f}" for summary in (np.mean, min, max))]
-            for name in sorted(psnr, key=lambda name: -np.mean(psnr[name]))
+            [name, _mean(psnr[name]), *(f"{value:.2f}" for value in np.quantile(psnr[name], (0.5, 0.1)))]
+            for name in sorted(psnr, key=lambda name: -psnr[name].mean())
         ],
     )
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("functions")
+    training = jobs.add_parser("training")
+    training.add_argument("pairs", type=Path)
+    training.add_argument("--grid", type=Path, help="a JSON file that keeps the trained scores for the next time")
+    arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    if sys.argv[1] == "functions":
-        compare_on_functions(dimensions=3, trials=24, swarm_size=6, seeds=40)
-        compare_on_functions(dimensions=10, trials=300, swarm_size=12, seeds=20)
+    if arguments.job == "functions":
+        compare_on_functions(SIZES[0], seeds=120)
+        compare_on_functions(SIZES[1], seeds=30)
+    elif arguments.grid and arguments.grid.exists():
+        compare_on_training(np.array(json.loads(arguments.grid.read_text())), seeds=300)
     else:
-        compare_on_training(sys.argv[2], trials=16, swarm_size=4, seeds=8)
+        scores = train_grid(arguments.pairs)
+        if arguments.grid:
+            arguments.grid.write_text(json.dumps(scores.tolist()))
+        compare_on_training(scores, seeds=300)

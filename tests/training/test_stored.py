@@ -12,7 +12,7 @@ from training.stored_cases import STORED, run, stopped_at, write_pairs
 from unmurk.engine.models import find_model
 from unmurk.training.recipe_files import load_recipe
 from unmurk.training.stored import checkpoint_notes
-from unmurk.tuning.studies import JOURNAL_NAME, STUDY_NAME
+from unmurk.tuning.studies import JOURNAL_NAME, STUDY_NAME, choose_method, stored_study
 
 RECIPES = json.loads((STORED / "recipes.json").read_text())
 
@@ -78,10 +78,12 @@ def test_another_command_is_refused_and_with_overwrite_starts_from_todays_recipe
     assert json.loads(notes["start"]["manifest"])["architecture"] == find_model("dark").architecture
 
 
-def test_a_study_goes_on_from_the_weights_that_it_began_with(stored):
+def test_a_study_goes_on_from_the_weights_that_it_began_with(stored, capsys):
     storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(f"study/{JOURNAL_NAME}"))
     study = optuna.load_study(study_name=STUDY_NAME, storage=storage)
     study.enqueue_trial(study.trials[0].params)
     assert run("study", "--trials", 2, "-o", "study") == 0
+    assert "Searching with smpso" in capsys.readouterr().err
+    assert choose_method(stored_study(Path("study")), None, None, None) == ("smpso", 6, (1.5, 1.5, 0.5))
     first, again = (1 / trial.value for trial in study.trials)
     assert again == pytest.approx(first, abs=0.01)

@@ -157,5 +157,7 @@ def test_wrong_use_is_refused():
         SwarmSampler("ants")
     with pytest.raises(UsageError, match="at least 4"):
         SwarmSampler(swarm_size=3)
+    with pytest.raises(UsageError, match="constants are"):
+        SwarmSampler("woa", constants=(1, 1, 1))
     with pytest.raises(UsageError, match="one objective"):
         study_of("pso", lambda trial: (bowl(trial), 1), 2, directions=["minimize"] * 2)

@@ -3,18 +3,32 @@ import math
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import get_args
 
 import optuna
 import pytest
 from PIL import Image
 
+from unmurk.cli.commands.tune import command as tune
 from unmurk.engine.models import find_model
 from unmurk.errors import UnmurkError, UsageError
+from unmurk.training.recipe import Tuner
 from unmurk.training.recipe_files import choose_recipe
 from unmurk.training.sources import find_data
+from unmurk.tuning import SwarmSampler
 from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
+from unmurk.tuning.pso import TUNED, USUAL
+from unmurk.tuning.sampler import OPTIMISERS
 from unmurk.tuning.search import best_trial, search
-from unmurk.tuning.studies import JOURNAL_NAME, STUDY_NAME, make_sampler, open_study
+from unmurk.tuning.studies import (
+    DEFAULT_OPTIMISER,
+    JOURNAL_NAME,
+    STUDY_NAME,
+    Method,
+    choose_method,
+    open_study,
+    stored_study,
+)
 
 SMALL = Bounds(batch=(2, 4), epochs=(1, 2), learning_rate=(1e-5, 1e-3))
 
@@ -36,12 +50,12 @@ def objective(pairs):
 
 
 def study_for(objective, folder, optimiser="smpso"):
-    return open_study(folder, objective.identity(), make_sampler(optimiser, 4, 8, seed=0))
+    return open_study(folder, objective.identity(), Method(optimiser, 4, None), 8, seed=0)
 
 
 def test_two_workers_share_one_study_and_print_a_valid_command(run_unmurk, pairs, tmp_path):
     options = ["--model", "atrous", "--crop", 32, "--batch", 2, 4, "--epochs", 1, 2, "--set", "precision=fp32"]
-    command = ["tune", pairs, *options, "--trials", 8, "--seed", 0, "--json", "-o", tmp_path]
+    command = ["tune", pairs, *options, "--trials", 8, "--optimiser", "smpso", "--seed", 0, "--json", "-o", tmp_path]
     with ThreadPoolExecutor() as pool:
         workers = list(pool.map(lambda _: run_unmurk(*command), range(2)))
     assert [worker.returncode for worker in workers] == [0, 0], [worker.stderr for worker in workers]
@@ -83,6 +97,36 @@ def test_a_study_of_another_job_or_format_is_refused(objective, tmp_path):
     study.set_user_attr("unmurk", {"format": 3})
     with pytest.raises(UnmurkError, match="has format 3"):
         study_for(objective, tmp_path)
+
+
+def test_the_command_and_recipes_know_every_optimiser():
+    option = next(option for option in tune.params if option.name == "optimiser")
+    assert set(option.type.choices) == set(get_args(Tuner)) == {*OPTIMISERS, "tpe", "random"}
+    assert DEFAULT_OPTIMISER in option.help
+
+
+def test_a_new_study_takes_what_was_asked_for_then_the_recipes_then_the_default(objective):
+    assert choose_method({}, None, None, choose_recipe("atrous").tuner) == (DEFAULT_OPTIMISER, 6, None)
+    assert choose_method({}, None, None, objective.recipe.tuner) == ("smpso", 6, TUNED)
+    assert choose_method({}, "pso", 9, objective.recipe.tuner) == ("pso", 9, USUAL)
+
+
+@pytest.mark.parametrize("asked", [None, "smpso"])
+def test_a_study_resumes_with_its_own_optimiser_and_constants(tmp_path, asked):
+    def bowl(trial):
+        return sum((trial.suggest_float(name, -5, 5) - 1) ** 2 for name in "xy")
+
+    def unbroken(constants):
+        study = optuna.create_study(sampler=SwarmSampler("smpso", 4, 20, 0, constants))
+        study.optimize(bowl, 20)
+        return [trial.params for trial in study.trials]
+
+    own = Method("smpso", 4, (0.5, 1, 0.3))
+    open_study(tmp_path, {}, own, 20, seed=0).optimize(bowl, 7)
+    resumed = open_study(tmp_path, {}, choose_method(stored_study(tmp_path), asked, None, "woa"), 20, seed=0)
+    resumed.optimize(bowl, 13)
+    assert [trial.params for trial in resumed.trials] == unbroken(own.constants) != unbroken(None)
+    assert choose_method(stored_study(tmp_path), "pso", None, None) == ("pso", 4, USUAL)
 
 
 @pytest.mark.parametrize("rates", [(0, 1), (1, 0.1), (0.1, math.nan)])

@@ -3,7 +3,7 @@
 import math
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,15 +18,17 @@ from optuna.trial import FrozenTrial, TrialState
 from unmurk.errors import UsageError
 from unmurk.tuning.axes import Axis
 from unmurk.tuning.dho import dho
-from unmurk.tuning.pso import pso, smpso
+from unmurk.tuning.pso import TUNED, USUAL, Constants, pso, smpso
 from unmurk.tuning.smo import smo
 from unmurk.tuning.swarm import Point, Search, Swarm
 from unmurk.tuning.woa import woa
 
-OPTIMISERS: dict[str, Callable[[Swarm], Search]] = {
-    "smpso": smpso,
-    "smpso-printed": partial(smpso, leader_sign=-1),
-    "pso": pso,
+CONSTANTS = {"smpso": TUNED, "smpso-untuned": USUAL, "smpso-printed": USUAL, "pso": USUAL}
+OPTIMISERS: dict[str, Callable[..., Search]] = {
+    "smpso": partial(smpso, constants=CONSTANTS["smpso"]),
+    "smpso-untuned": partial(smpso, constants=CONSTANTS["smpso-untuned"]),
+    "smpso-printed": partial(smpso, constants=CONSTANTS["smpso-printed"], leader_sign=-1),
+    "pso": partial(pso, constants=CONSTANTS["pso"]),
     "smo": smo,
     "woa": woa,
     "dho": dho,
@@ -40,20 +42,30 @@ class SwarmSampler(BaseSampler):
     Trial n is the optimiser's n-th evaluation, and the swarm is rebuilt by replaying the study's trials. So it needs
     no state of its own: a study resumes, and workers share it, through any Optuna storage. A trial that failed, was
     pruned or still runs counts as worst. `budget` is the planned number of trials, which sets the pace of the
-    schedules. Parameters that only some trials have are sampled at random.
+    schedules. Parameters that only some trials have are sampled at random. `constants` stand in for those
+    of SMPSO or PSO: the pull of a particle's own best point, that of the swarm's, and the longest step.
     """
 
-    def __init__(self, optimiser: str = "smpso", swarm_size: int = 8, budget: int = 100, seed: int | None = None):
+    def __init__(
+        self,
+        optimiser: str = "smpso",
+        swarm_size: int = 8,
+        budget: int = 100,
+        seed: int | None = None,
+        constants: Sequence[float] | None = None,
+    ) -> None:
         if optimiser not in OPTIMISERS:
             raise UsageError(f"there is no optimiser named {optimiser}", f"choose from {', '.join(OPTIMISERS)}")
         if swarm_size < SMALLEST_SWARM or budget < 1:
             raise UsageError(f"a swarm needs at least {SMALLEST_SWARM} members, and a budget of at least one trial")
-        self._optimiser, self._swarm_size, self._budget = optimiser, swarm_size, budget
+        if constants is not None and (optimiser not in CONSTANTS or len(constants) != len(Constants._fields)):
+            raise UsageError(f"constants are ({', '.join(Constants._fields)}), for {', '.join(CONSTANTS)}")
+        self._optimiser, self._swarm_size, self._budget, self._constants = optimiser, swarm_size, budget, constants
         self._seed = secrets.randbits(32) if seed is None else seed
         self._cache = _Cache()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._optimiser, self._swarm_size, self._budget, self._seed)
+        return type(self), (self._optimiser, self._swarm_size, self._budget, self._seed, self._constants)
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         if len(study.directions) > 1:
@@ -72,7 +84,10 @@ class SwarmSampler(BaseSampler):
         replay = self._cache.replay
         if replay is None or not replay.leads_to(search_space, earlier):
             swarm = Swarm(len(search_space), self._swarm_size, self._budget, np.random.default_rng(self._seed))
-            replay = self._cache.replay = _Replay(OPTIMISERS[self._optimiser](swarm), study.direction, search_space)
+            given = {"constants": Constants(*self._constants)} if self._constants else {}
+            replay = self._cache.replay = _Replay(
+                OPTIMISERS[self._optimiser](swarm, **given), study.direction, search_space
+            )
         return replay.next_after(earlier)
 
     def sample_independent(

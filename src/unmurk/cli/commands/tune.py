@@ -15,7 +15,7 @@ from unmurk.cli.options import FOLDER, flag
 from unmurk.engine.models import find_model
 from unmurk.errors import needs_extra
 
-_OPTIMISERS = click.Choice(["smpso", "smpso-printed", "pso", "smo", "woa", "dho", "tpe", "random"])
+_OPTIMISERS = click.Choice(["smpso", "smpso-untuned", "smpso-printed", "pso", "smo", "woa", "dho", "tpe", "random"])
 _WHOLE, _AMOUNT = click.IntRange(0), click.FloatRange(0)
 
 
@@ -23,8 +23,10 @@ _WHOLE, _AMOUNT = click.IntRange(0), click.FloatRange(0)
 @options.training
 @option("-o", "--output", type=FOLDER, default="tuning", help="The study's folder.")
 @flag("--json", "as_json", help="Print the best trial as JSON.")
-@option("--optimiser", "--optimizer", type=_OPTIMISERS, default="smpso", help="What picks the trials.")
-@option("--swarm", type=click.IntRange(4), default=6, help="Members of the swarm.")
+@option(
+    "--optimiser", "--optimizer", type=_OPTIMISERS, help="What picks the trials: the study's own, the recipe's, or tpe."
+)
+@option("--swarm", type=click.IntRange(4), help="Members of the swarm: the study's own, or 6.")
 @option("--seed", type=_WHOLE, help="Makes one worker's search repeatable.")
 @option("--batch", type=(int, int), default=(2, 48), metavar="LOW HIGH", help="Pictures in a step.")
 @option("--epochs", type=(int, int), default=(1, 80), metavar="LOW HIGH", help="Passes over the sample.")
@@ -46,8 +48,8 @@ def command(
     device: str,
     output: Path,
     as_json: bool,
-    optimiser: str,
-    swarm: int,
+    optimiser: str | None,
+    swarm: int | None,
     seed: int | None,
     batch: tuple[int, int],
     epochs: tuple[int, int],
@@ -67,7 +69,7 @@ def command(
         from unmurk.training.stored import format_1_start, recipe_for
         from unmurk.tuning.objective import Bounds, TrialObjective, sample_of
         from unmurk.tuning.search import best_trial, completed, describe, draw_plots, search
-        from unmurk.tuning.studies import make_sampler, open_study, stored_study
+        from unmurk.tuning.studies import choose_method, open_study, stored_study
 
     optuna.logging.set_verbosity(optuna.logging.CRITICAL)
     settings = [f"crop=[{crop},{crop}]"] * bool(crop) + list(settings)
@@ -81,7 +83,9 @@ def command(
     objective = TrialObjective(
         chosen, sample_of(data, sample) if sample else data, bounds, trial_minutes or None, device, start
     )
-    study = open_study(output, objective.identity(), make_sampler(optimiser, swarm, trials, seed))
+    method = choose_method(stored, optimiser, swarm, chosen.tuner)
+    study = open_study(output, objective.identity(), method, trials, seed)
+    click.echo(f"Searching with {method.optimiser}", err=True)
     if start != find_model(chosen.model):
         click.echo(f"This study goes on with the {start.name} of release 0.1.0. `train` starts from today's.", err=True)
     for trial in search(study, objective, trials, minutes):
