@@ -230,13 +230,14 @@ class Enhancer:
         denoiser = denoiser_for(wanted, self._models) if for_now and self.threads > 1 else None
         meter = [partial(read_noise, denoiser, prepared, backend)] if denoiser else []
         is_grey = is_neutral(prepared.thumbnail)
-        stages = side_by_side(partial(measure, prepared, wanted, self._models, backend, curves), *meter)
+        stages = side_by_side(partial(measure, prepared, wanted, self._models, backend, curves), *meter)[0]
         log.debug("planned %s inside %s", amounts, prepared.window)
         return Plan(amounts.task, stages, is_grey, prepared.framing, amounts)
 
     def _decide(self, prepared: Prepared, task: str, backend: Backend) -> Amounts:
         likely = self._models.get("dark") if task == "auto" and self.threads > 1 else None
-        return side_by_side(partial(decide, prepared, self.settings, task), *head_start(prepared, likely, backend))
+        calls = *head_start(prepared, likely, backend), partial(decide, prepared, self.settings, task)
+        return cast(Amounts, side_by_side(*calls)[-1])
 
     @cached_property
     def _treatment(self) -> tuple[Amounts, tuple[Stage, ...]]:

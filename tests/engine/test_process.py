@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 import pytest
 
 import unmurk
-from unmurk.engine.cores import cpu_quota
+from unmurk.engine.cores import cpu_quota, side_by_side
 
 RESTORE = """
 import sys, numpy, unmurk
@@ -103,3 +104,15 @@ def test_the_steps_are_logged_for_debugging_and_nothing_is_printed(dark_photo, c
         unmurk.enhance(dark_photo[::4, ::4])
     assert {"unmurk.enhancer", "unmurk.engine.render"} <= {record.name for record in caplog.records}
     assert capfd.readouterr() == ("", "")
+
+
+def test_shared_work_is_all_done_once_even_when_every_thread_is_busy():
+    done = []
+
+    def shares_more(outer):
+        return side_by_side(*(partial(done.append, (outer, inner)) for inner in range(5))) and outer
+
+    assert side_by_side(*(partial(shares_more, outer) for outer in range(40))) == list(range(40))
+    assert sorted(done) == [(outer, inner) for outer in range(40) for inner in range(5)]
+    with pytest.raises(ZeroDivisionError):
+        side_by_side(lambda: 1, lambda: 1 / 0)

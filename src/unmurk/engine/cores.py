@@ -7,11 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 SAMPLES_PER_THREAD = 300_000
-
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -61,15 +59,22 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def for_bands(work: Callable[[int, int], None], rows: int, samples: int, threads: int) -> None:
     """Call `work(first, last)` on bands that cover `rows`. Few `samples` in all are not worth waking a thread."""
     count = max(1, min(threads, rows, samples // SAMPLES_PER_THREAD))
-    first, *others = (partial(work, rows * band // count, rows * (band + 1) // count) for band in range(count))
-    side_by_side(first, *others)
+    side_by_side(*(partial(work, rows * band // count, rows * (band + 1) // count) for band in range(count)))
 
 
-def side_by_side(own: Callable[[], Result], *others: Callable[[], object]) -> Result:
-    """Call `own` while other threads call the `others`, and wait for all. Those must not share out work themselves."""
-    started = [_pool(os.getpid()).submit(other) for other in others]
+def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
+    """The results of calls that run at once. Put the longest first: it runs on this thread, with no wait for another.
+
+    This thread then takes back those that none has started, as happens on a busy machine.
+    """
+    others = [_pool(os.getpid()).submit(call) for call in calls[1:]]
     try:
-        return own()
+        first = calls[0]()
+        return [
+            first,
+            *(call() if other.cancel() else other.result() for call, other in zip(calls[1:], others, strict=True)),
+        ]
     finally:
-        for other in started:
-            other.result()
+        for other in others:  # After an error, too, nothing goes on in the background.
+            if not other.cancel():
+                other.exception()
