@@ -36,7 +36,7 @@ def gain(before, after, clean):
     return 10 * np.log10(np.mean((np.array(before) - clean) ** 2) / np.mean((np.array(after) - clean) ** 2))
 
 
-@pytest.mark.parametrize(("down", "across"), [(0, 0), (0.3, -0.7), (-2.5, 4.2)])
+@pytest.mark.parametrize(("down", "across"), [(0, 0), (0.3, -0.7), (-2.5, 4.2), (21.3, -33.5)])
 def test_the_cameras_motion_is_found(view, down, across):
     frames = filmed([view(), view(100 + 2 * across, 60 + 2 * down)])
     motion = find_motion(*(frame.mean(2) for frame in frames))

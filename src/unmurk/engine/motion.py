@@ -1,6 +1,7 @@
 """How the camera has moved between two frames, as one affine map: Lucas and Kanade's method, from coarse to fine."""
 
-from functools import lru_cache
+import math
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -13,6 +14,8 @@ _POINTS = 4000  # About this many are looked at on each scale.
 _TELLING = 0.7
 _STEPS, _SETTLED = 5, 0.02  # At each scale, steps are taken until one is this short.
 _FAST, _EDGE_ERRORS = 2, 2  # After a larger motion, the errors at edges must be under this many times those elsewhere.
+_SLACK = 0.15  # Plus what being this many pixels off would give, since fine edges do not resample exactly.
+_LEAST_OVERLAP = 0.4
 _STILL = 0.04  # In pixels of the reduced frames. A smaller motion is not worth the blur of resampling.
 
 
@@ -32,6 +35,8 @@ def find_motion(earlier: Pixels, later: Pixels) -> Pixels | None:
     for before, after in reversed(scales):
         points = _Points(after, _TELLING, 1)
         motion *= 2
+        if after is scales[-1][1]:  # The steps only find a motion of a pixel or two, so a fast pan needs a first guess.
+            motion = min(motion, _best_shift(before, after), key=partial(points.misfit, before))
         for _ in range(_STEPS):
             motion += (step := points.correction(before, motion))
             if np.abs(step).max() < _SETTLED:
@@ -44,8 +49,9 @@ def find_motion(earlier: Pixels, later: Pixels) -> Pixels | None:
     if not fits_better or largest <= _STILL:
         motion[:] = 0
     if largest > _FAST:  # Noise is the same everywhere, but a wrong motion shows at the edges.
-        at_edges, elsewhere = (_Points(later, *among).misfit(earlier, motion) for among in ((0.85, 1), (0, 0.5)))
-        if at_edges > _EDGE_ERRORS * elsewhere:
+        edges, flats = _Points(later, 0.85, 1), _Points(later, 0, 0.5)
+        allowed = _EDGE_ERRORS * flats.misfit(earlier, motion) + _SLACK * edges.steepness
+        if not edges.misfit(earlier, motion) <= allowed < math.inf:
             return None
     return motion
 
@@ -54,6 +60,20 @@ def quantile(values: Pixels, share: float = 0.5) -> float:
     """The nearest of the values. `np.quantile` takes ten times as long for a few thousand."""
     rank = round(share * (values.size - 1))
     return float(np.partition(values, rank, axis=None)[rank])
+
+
+def _best_shift(earlier: Pixels, later: Pixels) -> Pixels:
+    """The motion of whole pixels with the least mean squared error where the frames overlap. FFTs try all at once."""
+    size = [side + side // 2 for side in later.shape]
+    a, b, ones = earlier - later.mean(), later - later.mean(), np.ones_like(later)
+    before, after = np.fft.rfft2([a * a, a, ones], size), np.fft.rfft2([ones, -2 * b, b * b], size).conj()
+    squares, overlap = np.fft.irfft2([(before * after).sum(0), before[2] * after[0]], size)
+    shifts = [(np.arange(length) + length // 2) % length - length // 2 for length in size]
+    # Further out, the transforms wrap around.
+    is_near = np.outer(*(2 * np.abs(shift) < side for shift, side in zip(shifts, later.shape, strict=True)))
+    error = np.where(is_near, squares / np.maximum(overlap, 1), np.inf)
+    row, column = np.unravel_index(error.argmin(), error.shape)
+    return np.array([[shifts[0][row], 0, 0], [shifts[1][column], 0, 0]], np.float32)
 
 
 @lru_cache(16)
@@ -84,10 +104,13 @@ class _Points:
         steepness = slopes[0] ** 2 + slopes[1] ** 2
         is_chosen = (steepness >= quantile(steepness, flattest)) & (steepness <= quantile(steepness, steepest))
         self._grid, self._levels = _grid(height, width, step).compress(is_chosen, 1), beside(0, 0)[is_chosen]
+        self.steepness = math.sqrt(quantile(steepness[is_chosen]))
         self._jacobian = (slopes.compress(is_chosen, 1)[:, None] * self._grid[2:]).reshape(6, -1)
 
     def misfit(self, earlier: Pixels, motion: Pixels) -> float:
-        return quantile(np.abs(self._errors(earlier, motion)[0]))
+        """The median error of the points that were in the earlier frame. Too few of those are no fit."""
+        errors, inside = self._errors(earlier, motion)
+        return quantile(np.abs(errors[inside > 0])) if inside.mean() >= _LEAST_OVERLAP else math.inf
 
     def correction(self, earlier: Pixels, motion: Pixels) -> Pixels:
         """One Gauss-Newton step, in which Cauchy's weights quieten the things that move by themselves."""

@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from systems import linux_only
 
 import unmurk
 
@@ -163,7 +164,8 @@ def test_a_url_with_a_length_is_not_live(http):
     assert (len(frames), frames[-1].lost) == (10, 0)
 
 
-@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler")
+@linux_only
+@pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler is installed")
 @pytest.mark.parametrize(
     ("fourcc", "options"), [("YUYV", "-f rawvideo -pix_fmt yuyv422"), ("MJPG", "-f mjpeg -pix_fmt yuvj422p")]
 )

@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
-from systems import OWN_TERMINAL, ctrl_c
+from systems import OWN_TERMINAL, ctrl_c, posix_only
 
 import unmurk
 from unmurk.files import FileOptions, restore_file
@@ -73,14 +73,15 @@ def test_a_source_that_breaks_off_is_refused_or_salvaged(make_clip, name, option
     assert frames(whole[:place], salvage=True) in [(count, True) for count in range(5, 9)]
 
 
+@posix_only  # Windows runs no handler while a read waits.
 def test_ctrl_c_ends_a_pipe_that_has_stalled(tmp_path, make_clip, eventually):
     data = make_clip("a.nut", "-an -c:v rawvideo", seconds=1).read_bytes()
-    with subprocess.Popen([*COMMAND, "-", "-o", tmp_path / "%d.png"], stdin=subprocess.PIPE) as process:
+    with subprocess.Popen([*COMMAND, "-", "-o", tmp_path / "%d.png"], stdin=subprocess.PIPE, **OWN_TERMINAL) as process:
         try:
             process.stdin.write(data[:-9000])
             process.stdin.flush()
             eventually((tmp_path / "24.png").exists)
-            process.send_signal(signal.SIGINT)
+            ctrl_c(process)
             assert process.wait(60) == 130
         finally:
             process.kill()
