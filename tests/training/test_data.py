@@ -69,7 +69,7 @@ def test_the_mix_has_its_shares(data, tiny):
     assert sum(source in data.photos for source in sources) == pytest.approx(50, abs=15)
 
 
-@pytest.mark.parametrize("kind", get_args(Kind))
+@pytest.mark.parametrize("kind", [kind for kind in get_args(Kind) if kind != "camera"])  # See test_camera.py.
 def test_every_kind_makes_a_batch_and_only_one_leaves_photos_alone(kind, pairs_folder, photos_folder, tiny):
     data = find_data([pairs_folder]) if kind == "pairs" else find_data(photos=[photos_folder])
     recipe = tiny(mix=[{"kind": kind, "reexpose": 0.5}], batch=4, crop=(35, 50))
