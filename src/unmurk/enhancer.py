@@ -236,8 +236,8 @@ class Enhancer:
 
     def _decide(self, prepared: Prepared, task: str, backend: Backend) -> Amounts:
         likely = self._models.get("dark") if task == "auto" and self.threads > 1 else None
-        calls = *head_start(prepared, likely, backend), partial(decide, prepared, self.settings, task)
-        return cast(Amounts, side_by_side(*calls)[-1])
+        early = head_start(prepared, likely, backend)
+        return cast(Amounts, side_by_side(*early, partial(decide, prepared, self.settings, task))[-1])
 
     @cached_property
     def _treatment(self) -> tuple[Amounts, tuple[Stage, ...]]:
