@@ -14,7 +14,7 @@ from live import megabytes
 
 from unmurk.cli.commands.enhance import SAMPLE
 
-SCENE = "scale=128:96,format=yuv420p,loop=-1:1,crop=96:64:16+16*sin(n/20):16,noise=c0s=6:c0f=t"
+SCENE = "scale=96:64,format=yuv420p,loop=-1:1,noise=c0s=6:c0f=t"
 
 
 def main() -> None:

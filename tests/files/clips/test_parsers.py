@@ -1,5 +1,6 @@
 """Seeded mutations of what the project's own parsers read. `MUTATIONS=100000` fuzzes them at length."""
 
+import io
 import os
 import random
 from contextlib import suppress
@@ -85,3 +86,11 @@ def test_a_damaged_clip_is_restored_or_refused(make_clip, restore, name):
         except UnmurkError:
             outcomes.add("refused")
     assert outcomes == {"restored", "refused"}
+
+
+def test_a_pipe_is_judged_as_the_file_is_however_it_is_read(make_clip):
+    data = make_clip("a.mkv", "-s 32x32 -an -live 1 -cluster_time_limit 50").read_bytes()
+    for number, damaged in enumerate(mutated(data, start=data.index(b"\x1fC\xb6u"))):
+        file, size = io.BytesIO(damaged), 1 + number % 300
+        pipe = integrity.Tally(lambda _, file=file, size=size: file.read(size if file.tell() else 4))
+        assert pipe.is_cut_short("matroska") == (matroska.walked(damaged) not in (None, len(damaged)))
