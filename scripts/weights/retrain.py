@@ -27,14 +27,14 @@ from unmurk.training.recipe_files import load_recipe
 from unmurk.training.sources import find_data
 
 BEST = {"detail_widths": [48, 64, 128], "detail_depth": 2}
-LIGHT = {"detail_widths": [16, 32, 32], "detail_depth": 1}  # enough for the faint noise behind haze
+LIGHT = {"detail_widths": [16, 32, 32], "detail_depth": 1}  # behind a curve, where speed counts most
 # Each run: its recipe, the network that it starts untrained, and its sets of pictures.
 RUNS: dict[str, tuple[str, str, dict[str, Any], list[str]]] = {
     "meter": ("noise-meter", "denoiser", {}, ["sharp"]),
     "noise": ("noise-detail", "denoiser", {}, ["sharp"]),
     "noise-best": ("noise-best-detail", "denoiser", BEST, ["sharp"]),
     "noise-light": ("noise-light-detail", "denoiser", LIGHT, ["sharp"]),
-    "dark": ("dark-tone", "lifter", {}, ["clear", "any"]),
+    "dark": ("dark-tone", "lifter", LIGHT, ["clear", "any"]),
     "haze": ("haze-tone", "unveiler", LIGHT, ["clear"]),
 }
 SUMMARIES = {
@@ -81,7 +81,7 @@ def assemble(work: Path, output: Path) -> None:
         network = trained[name]
         network.meter = trained["meter"].meter
         if network.task != "noise":
-            network.detail = trained["noise" if network.task == "dark" else "noise-light"].detail
+            network.detail = trained["noise-light"].detail
         save_model(network, output / name, network.task, {"summary": summary, **ABOUT}, samples)
     shutil.copy(work / CLASSIFIER.name, output)
 

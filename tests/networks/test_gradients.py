@@ -21,7 +21,7 @@ def test_gradients_are_finite_and_reach_the_input_and_all_but_the_meter(model):
     pictures = torch.rand(3, 3, 37, 50, generator=torch.Generator().manual_seed(0))
     pictures = (pictures * torch.tensor([0.2, 0, 9]).view(3, 1, 1, 1)).clamp(max=1).requires_grad_()
     network(pictures).square().mean().backward()
-    assert pictures.grad[::2].isfinite().all()
+    assert pictures.grad.isfinite().all()
     assert pictures.grad[0].any()
     for name, weights in network.named_parameters():
         assert weights.grad is None if name.startswith("meter.") else weights.grad.isfinite().all(), name

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 # Each pair runs from where a correction starts to where it reaches its usual amount.
 DARK_KEY = (0.25, 0.115)
-BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.2, 0.45)  # Shares of the picture.
+MUCH_SHADOW = (0.24, 0.42)  # Shares of the picture, as are the next two.
+BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.215, 0.28), (0.2, 0.45)
 EVEN_GROUND = (1.7, 1.3)  # The ratio between levels that have nearly all of the picture between them.
 HAZE_CHANCE = (0.25, 0.6)
 RAISED_BLACK = (0.1, 0.21)  # The darkest level over the brightest.
@@ -63,7 +64,7 @@ def decide(prepared: Prepared, settings: Settings, task: str) -> Amounts:
 
 
 def darkness(thumb: Pixels) -> float:
-    """From 0 to 1, by a mean that leans towards the shadows, or by deep shadows beside much that is bright."""
+    """From 0 to 1, by a mean that leans towards the shadows, or by its deep shadows, above all beside bright parts."""
     red, green, blue = _colours(thumb[2::4, 2::4])
     level = (np.maximum(np.maximum(red, green), blue) + (red + green + blue) / 3) / 2
     # Pure black holds nothing to bring out, so a moon or a portrait on black is judged mostly by what is lit.
@@ -78,7 +79,8 @@ def darkness(thumb: Pixels) -> float:
     is_lit = _ramp(ordered[-4], (0.35, 0.55))
     # The usual lift itself grows with the darkness, so the amount rises fast at first, and then slowly.
     dim = 1 - (1 - _ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY))) ** 1.4
-    return round(max(dim, 0.75 * backlit) * (1 - is_even * is_lit), 2)
+    # A crop's mean moves with the bright parts that it takes in, and its share of shadows far less.
+    return round(max(dim, 0.8 * _ramp(shadows, MUCH_SHADOW), 0.55 * backlit) * (1 - is_even * is_lit), 2)
 
 
 def haziness(thumb: Pixels) -> float:

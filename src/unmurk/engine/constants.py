@@ -16,7 +16,7 @@ def eased(gain: Any, usual: Any) -> Any:
 
     Where the gain is below the picture's `usual` one, as in highlights, the eye sees less noise, and there is less.
     """
-    return gain**0.85 * (gain / (usual + 1e-3)).clip(max=1) ** 0.7
+    return gain**0.85 * (gain / (usual + 1e-3).clip(max=4)).clip(max=1) ** 0.7
 
 
 def gate_stride(height: int, width: int) -> int:

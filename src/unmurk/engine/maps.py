@@ -42,6 +42,11 @@ def scaled(maps: Pixels, amount: float) -> Pixels:
     return result
 
 
+def gain_for(stops: float) -> float:
+    """What this much more light does to the levels of a display curve."""
+    return float(2 ** (stops / 2.2))
+
+
 def uniform_gain(gain: Pixels | float) -> Pixels:
     """Maps that multiply each colour by the same number everywhere, and clip nothing."""
     maps = np.tile(UNCHANGED, (2, 2, 1))

@@ -49,8 +49,8 @@ def uniform_stages(
     def exposed(stops: float) -> tuple[Stage, ...]:
         """As a gain within the last curve, which spares the pass that one more curve would take."""
         maps = stages[-1].measured.copy()
-        maps[..., curve.SLOPE] *= 2 ** (stops / 2)
-        maps[..., curve.OFFSET] *= 2 ** (stops / 2)
+        maps[..., curve.SLOPE] *= curve.gain_for(stops)
+        maps[..., curve.OFFSET] *= curve.gain_for(stops)
         return *stages[:-1], replace(stages[-1], measured=maps)
 
     level = float(toned(own, thumb, backend).mean())

@@ -26,7 +26,6 @@ from unmurk.engine.render import is_blank, render
 from unmurk.errors import UnmurkError
 
 _NOTHING = np.empty(0, np.float32)
-_DISPLAY_GAMMA = 2.2
 
 
 def measure(
@@ -58,7 +57,7 @@ def measure(
             elif spec.kind == "network":
                 stages.append(Stage(model, spec, _gates(prepared, stages, model, spec, backend), min(amount, 1)))
     if amounts.exposure:
-        stages.append(_gain_stage(2 ** (amounts.exposure / _DISPLAY_GAMMA)))
+        stages.append(_gain_stage(curve.gain_for(amounts.exposure)))
     if denoiser := denoiser_for(amounts, models):
         stages.append(Stage(denoiser, denoiser.stages[-1], _gain_and_level(prepared, stages, backend), amounts.denoise))
     orientation = prepared.framing.orientation

@@ -79,13 +79,13 @@ def roll_off(image: Tensor, source: Tensor) -> Tensor:
     return 1 - over * over / ((over + 1 - knee) * top.clamp(min=KNEE))
 
 
-def base_maps(image: Tensor) -> Tensor:
-    """Two half-size maps, a and b, such that a * brightness + b follows strong edges and ignores texture.
+def base_maps(image: Tensor, cell: int = 2) -> Tensor:
+    """Two maps, a and b, with one value for each cell, such that a * brightness + b follows edges and not texture.
 
     This is the guided filter of He et al. (2010), with an edge threshold in proportion to the level.
     """
     level = brightness(image)
-    mean, square = _box(F.avg_pool2d(torch.cat([level, level * level], 1), 2, ceil_mode=True)).split(1, 1)
+    mean, square = _box(F.avg_pool2d(torch.cat([level, level * level], 1), cell, ceil_mode=True)).split(1, 1)
     variance = (square - mean * mean).clamp(min=0)
     follows = variance / (variance + (BASE_EDGE * (mean + 0.02)) ** 2)
     return _box(torch.cat([follows, mean * (1 - follows)], 1))

@@ -23,7 +23,7 @@ class Denoiser(nn.Module):
 
     def toned(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """As a restorer's, with no curve: the picture, and its noise map."""
-        level = quartered(thumbnail(image))
+        level = quartered(thumbnail(image.detach()))
         told = noise_map(self.meter.estimate(mosaic(image)).detach(), torch.ones_like(level[:, :1]), level)
         return image, F.interpolate(told, image.shape[2:], mode="bilinear")
 

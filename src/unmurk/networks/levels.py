@@ -50,8 +50,8 @@ def windows_of(layer: Any, planes: Tensor) -> Tensor:
     return F.unfold(planes, layer.kernel_size, layer.dilation, layer.padding, stride)[0]
 
 
-def summary(values: Tensor) -> Seen:
-    rank = 1 + int(OUTLIERS * values.shape[1])
+def summary(values: Tensor, outliers: float = OUTLIERS) -> Seen:
+    rank = 1 + int(outliers * values.shape[1])
     low, high = (values.topk(rank, largest=largest).values[:, -1] for largest in (False, True))
     return Seen(low.clamp(max=0), values.mean(1), high.clamp(min=0))
 

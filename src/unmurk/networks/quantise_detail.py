@@ -20,6 +20,8 @@ from unmurk.networks.detail import Detail
 from unmurk.networks.export import OPSET
 from unmurk.networks.levels import Levels, Seen, byte_weights, levels_for, shared_shape, summary, thinned, windows_of
 
+_OUTLIERS = 1e-4  # More than usual may be clipped, since all steps of the first layer show as grain.
+
 
 class _Correction(nn.Module):
     def __init__(self, detail: Detail) -> None:
@@ -68,7 +70,7 @@ def _observed(traced: fx.GraphModule, samples: Iterable[Tensor]) -> tuple[dict[f
                 layer: Any = traced.get_submodule(str(node.target))
                 source = interpreter.env[node.all_input_nodes[0]]
                 windows[node].append(windows_of(layer, source))
-    seen = {node: summary(torch.cat(parts, 1)) for node, parts in values.items()}
+    seen = {node: summary(torch.cat(parts, 1), _OUTLIERS) for node, parts in values.items()}
     return seen, {node: torch.cat(parts, 1).cov(correction=0) for node, parts in windows.items()}
 
 

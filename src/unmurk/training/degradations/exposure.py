@@ -13,7 +13,7 @@ from unmurk.training.degradations.filters import guided
 
 def underexpose(clean: Tensor) -> tuple[Tensor, Tensor]:
     """Well-exposed photos -> (input, target)."""
-    clean = with_true_black(clean)
+    clean = with_true_black(clean, 0.7)
     light = to_linear(clean)
     # The highlights get back the range that the photo's camera pressed out of them.
     light = light / (1 - uniform(clean, 0, 0.92) * light.amax(1, keepdim=True))
@@ -25,12 +25,12 @@ def underexpose(clean: Tensor) -> tuple[Tensor, Tensor]:
     # Some pictures are dim because their values were scaled.
     shot = torch.lerp(shot, clean * torch.exp2(-0.6 * stops), chance(clean, 0.12))
     # A sensor's black is never quite neutral.
-    shot = (shot + chance(clean, 0.5) * uniform(clean, -0.002, 0.005, 3)).clamp(0, 1)
+    shot = (shot + chance(clean, 0.5) * uniform(clean, -0.003, 0.004, 3)).clamp(0, 1)
     # Rounding loses more of red and blue, which white balance had to amplify, so the faintest shots turn green.
-    shot[:, ::2] = (shot[:, ::2] - chance(clean, 0.5) * uniform(clean, 0, 0.009) * uniform(clean, 0.4, 1, 2)).relu()
+    shot[:, ::2] = (shot[:, ::2] - chance(clean, 0.65) * uniform(clean, 0, 0.009) * uniform(clean, 0.4, 1, 2)).relu()
     # Nothing in a dark picture tells how bright its photo was, so targets are drawn towards one exposure.
     target = lifted(clean, (gain_to(0.46, clean) ** 0.5).clamp(0.7, 1.4))
-    return shot, opened(target, 0.41, 6)
+    return shot, opened(target, 0.45, 7)
 
 
 def shade(photos: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,6 +6,7 @@ from torch import Tensor
 from unmurk.training.degradations.colour import blueward, neutralise, power
 from unmurk.training.degradations.draws import chance, smooth_field, uniform
 from unmurk.training.degradations.editing import key_of, opened, with_true_black
+from unmurk.training.degradations.filters import glow
 from unmurk.training.degradations.haze import left_over
 
 SKY = 0.96  # the depth from which on a picture may be hidden altogether
@@ -14,7 +15,11 @@ KEPT = 0.02  # the share of the haze that stays in a target: with none at all, d
 
 def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     """Clear photos -> (input, target), under haze that is even or deep, patchy, tinted, dim or lit by a lamp."""
-    clean = with_true_black(neutralise(clean), 0.8, 0.2)
+    clean = with_true_black(neutralise(clean), 0.7, 0.2)
+    # Open shade is blue and dusk is dim, and neither is the haze's doing.
+    clean = power(
+        clean, torch.exp(chance(clean, 0.25) * uniform(clean, 0, 0.5) - blueward(clean) * uniform(clean, -0.04, 0.1))
+    )
     # Some scenes get a clear foreground, cut from the near part of another photo of the batch.
     foreground = chance(clean, 0.15) * torch.sigmoid((uniform(clean, 0.1, 0.3) - depth.roll(1, 0)) * 300)
     clean = torch.lerp(clean, clean.roll(1, 0), foreground)
@@ -26,6 +31,9 @@ def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     # The thicker the haze, the likelier that the sky is nothing but airlight. It stays so in the target.
     is_overcast = uniform(clean, 0.2, 1.6) < thickness.amax((1, 2, 3), keepdim=True)
     sky = is_overcast * torch.sigmoid((depth - SKY) * 150) * (1 - foreground)
+    # Haze lies low, so the sky above it may be clearer than the far ground.
+    is_above = (1 - is_overcast.float()) * chance(clean, 0.5) * torch.sigmoid((depth - SKY) * 150)
+    thickness = thickness * (1 - glow(is_above) * uniform(clean, 0.2, 0.8))
     # Haze dims the light that reaches the scene as well. The target is exposed as if the day had been brighter.
     daylight = (airlight.mean((1, 2, 3), keepdim=True) + 0.2).clamp(max=1)
     clean = torch.lerp(clean * daylight, airlight, sky)
@@ -40,7 +48,7 @@ def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     transmission = torch.exp(-thickness)
     hazy, target = veiled(transmission), veiled(left_over(transmission) * transmission**KEPT) / daylight**0.8
     # Smog and dusk tint the scene as they tint the haze. Half of that stays, or the result would look false.
-    hue = chance(clean, 0.35) * (blueward(clean) * uniform(clean, -0.2, 0.24) + uniform(clean, -0.05, 0.05, 3))
+    hue = chance(clean, 0.25) * (blueward(clean) * uniform(clean, -0.2, 0.24) + uniform(clean, -0.05, 0.05, 3))
     # A lens darkens the corners. In flat fog that looks like a thing to bring out, and is not.
     rows, columns = (torch.linspace(-1, 1, side) ** 2 for side in clean.shape[2:])
     vignette = 1 - chance(clean, 0.5) * uniform(clean, 0, 0.07) * (rows[:, None] + columns)
@@ -49,7 +57,7 @@ def add_mist(clean: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
     # The colour of what was far away is a guess, and a muted guess looks less wrong.
     target = torch.lerp(target.mean(1, keepdim=True), target, transmission.mean(1, keepdim=True).clamp(min=0.1) ** 0.1)
     # Haze adds light, so its exact removal leaves a darker picture than a photographer would.
-    target = opened(target, (0.85 * key_of(hazy)).clamp(max=0.31), 2.2)
+    target = opened(target, (0.7 * key_of(hazy)).clamp(max=0.27), 1.8)
     # Grain teaches that clearing an empty sky has a price.
     return (hazy + torch.randn_like(hazy) * uniform(clean, 0, 0.006)).clamp(0, 1), target
 

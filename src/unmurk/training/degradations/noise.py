@@ -47,6 +47,11 @@ def _shoot(photos: Tensor) -> tuple[Tensor, Tensor]:
     size = ratio * mean * torch.lerp(level / mean, torch.ones(()), read_share).sqrt()
     # A camera's curve flattens noise in the highlights.
     size = size * (1 - uniform(photos, 0, 0.95) * level)
+    # Reduced, with no noise reduction and no JPEG, noise is white in every colour. A narrow network needs much of it.
+    if happens(0.35):
+        noise = torch.randn_like(photos)
+        noise = torch.lerp(noise, 1.5 * noise.mean(1, keepdim=True), uniform(photos, 0, 0.6) ** 2)
+        return store(to_srgb(light + 1.5 * size * noise), 0), to_srgb(light)
     if happens(0.55):
         size = size * _left_by_noise_reduction(photos)
     noisy = to_srgb(light + size * _unit_noise(photos))
@@ -65,7 +70,7 @@ def _unit_noise(like: Tensor) -> Tensor:
     height, width = like.shape[2:]
     zoom = between(1, 1.7) ** 2 if happens(0.35) else 1  # phones enlarge what their sensors bin
     noise = _demosaiced(torch.randn(len(like), 1, int(height / zoom), int(width / zoom)))
-    if happens(0.2):  # the noise of a reduced picture is nearly white
+    if happens(0.2):  # a reduced picture's is nearly white
         noise = torch.lerp(noise, torch.randn_like(noise), uniform(like, 0.4, 1))
     if happens(0.1):  # rows that are read out unevenly
         noise = noise + uniform(like, 0, 0.3) * torch.randn_like(noise[:, :1, :, :1])
