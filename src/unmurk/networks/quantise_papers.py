@@ -36,12 +36,14 @@ def quantised_tile(network: RSEND | Atrous, images: Sequence[Tensor]) -> bytes:
     stages: list[Any] = [
         each for each in copy.modules() if isinstance(each, GatedStage) and each is not copy.decomposition.features
     ]
-    blocks = [block for stage in stages for block in stage.blocks]
+    # So does the last block of the denoiser, whose errors would go straight into the result.
+    chosen = {stage: stage.blocks[:-1] if stage is copy.denoiser else stage.blocks for stage in stages}
+    blocks = [block for some in chosen.values() for block in some]
     for block in (block for block in blocks if isinstance(block.norm, nn.BatchNorm2d)):
         block.first, block.norm = fuse_conv_bn_eval(block.first, block.norm), nn.Identity()
     survey = _Survey(copy, [layer for block in blocks for layer in (block, block.first, block.second)], images)
-    for stage in stages:
-        stage.blocks = nn.ModuleList([_BlocksInBytes(stage.blocks, survey)])
+    for stage, some in chosen.items():
+        stage.blocks = nn.ModuleList([_BlocksInBytes(some, survey), *stage.blocks[len(some) :]])
     copy.dark_regions = _FoldedDarkRegions(copy.dark_regions)
     return part_graph(part)
 
@@ -133,7 +135,7 @@ class _ConvInBytes:
 
 
 class _BlocksInBytes(nn.Module):
-    """All the blocks of one of RSEND's stages."""
+    """Blocks that follow one another in one of RSEND's stages."""
 
     def __init__(self, blocks: Any, survey: _Survey) -> None:
         super().__init__()
