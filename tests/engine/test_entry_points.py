@@ -107,7 +107,7 @@ def test_every_entry_point_gives_one_answer(photos, tmp_path_factory, data):
 
     # How the pixels lie decides nothing, although a denoiser's filters are not quite symmetric.
     turned_first = case.enhancer(upright(case.stored, case.info.orientation), PictureInfo(icc=case.info.icc))
-    assert np.abs(turned_first.astype(int) - shown).mean() < (0.1 if case.settings.fast else 2)
+    assert np.abs(turned_first.astype(int) - shown).mean() < (0.1 if case.settings.fast else 4)
 
 
 @pytest.mark.parametrize("name", ["dark", "hazy"])

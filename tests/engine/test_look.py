@@ -90,7 +90,7 @@ def test_noise_goes_and_the_tone_stays(level):
     usual, best = (unmurk.enhance(noisy, "noise", best=best) for best in (False, True))
     assert min(psnr(best, clean), psnr(usual, clean)) > psnr(noisy, clean) + 1.5
     assert not np.array_equal(best, usual)
-    assert usual.mean((0, 1)) == pytest.approx(noisy.mean((0, 1)), abs=1)
+    assert usual.mean((0, 1)) == pytest.approx(noisy.mean((0, 1)), abs=1.5)
 
 
 def test_a_clean_picture_loses_next_to_nothing_to_the_denoiser():

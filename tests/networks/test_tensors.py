@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import unmurk
+from unmurk.engine.backend import OnnxBackend
 from unmurk.engine import render
 from unmurk.engine.tiles import tiles
 from unmurk.networks.backend import TorchBackend
@@ -42,7 +43,8 @@ def test_a_transparent_ground_does_not_look_like_night(photos, backend):
 def test_the_torch_back_end_takes_arrays_too(photos):
     enhancer = unmurk.Enhancer(backend=partial(TorchBackend, device="cpu"))
     deep = photos[0, ..., 1].astype(">u2") * 257
-    assert np.abs(enhancer(deep).astype(int) - unmurk.enhance(deep)).max() < 20
+    in_floats = unmurk.Enhancer(backend=partial(OnnxBackend, int8=False))
+    assert np.abs(enhancer(deep).astype(int) - in_floats(deep)).max() < 20
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float64])

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 # Each pair runs from where a correction starts to where it reaches its usual amount.
 DARK_KEY = (0.25, 0.115)
 MUCH_SHADOW = (0.24, 0.42)  # Shares of the picture, as are the next two.
-BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.215, 0.28), (0.2, 0.45)
+BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.2, 0.45)
 EVEN_GROUND = (1.7, 1.3)  # The ratio between levels that have nearly all of the picture between them.
 HAZE_CHANCE = (0.25, 0.6)
 RAISED_BLACK = (0.1, 0.21)  # The darkest level over the brightest.
