@@ -135,6 +135,14 @@ def test_the_denoiser_bows_out_gradually(view):
     assert np.abs(np.diff(gains)).max() < 0.2
 
 
+def test_a_resting_denoiser_wakes_only_if_averaging_keeps_failing(view):
+    frames, history = filmed([view()] * 3 + [view()[::-1], view()] * 2), History()
+    plan = Enhancer("dark").plan(frames[0])
+    denoiser = replace(plan.stages[-1], measured=np.full_like(plan.stages[-1].measured, 1.5), amount=1)
+    plans = [history.denoise(frame, replace(plan, stages=(denoiser,)), lambda _: NOISE, 1)[1] for frame in frames]
+    assert [len(each.stages) for each in plans] == [1, 0, 0, 0, 0, 1, 1]
+
+
 def test_a_frame_with_nan_is_refused_and_spoils_no_other(view):
     live, (good, bad) = LiveEnhancer(Enhancer("dark")), np.array(filmed([view()] * 2)) / 255
     bad[0, 0] = np.nan

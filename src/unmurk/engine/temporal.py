@@ -36,7 +36,8 @@ _AVERAGED_ABOVE = (VISIBLE[0], 0.75 * VISIBLE[0])
 # In the noisiest cells. The denoiser takes most of a frame's time, and below this it does little more than coring.
 _RESTS_BELOW = (1.8 * VISIBLE[1], 2.2 * VISIBLE[1])
 _FADE_FRAMES = 8  # It starts at once, but bows out over so many, or grain would appear from one frame to the next.
-_HARDLY_AVERAGED = 0.8  # With this much of the variance left, the denoiser never rests.
+_HARDLY_AVERAGED = 0.8  # With this much of the variance left, the denoiser does not rest.
+_PATIENCE = 2  # But it is not woken for this many such frames, as a codec's key frame gives.
 _OUTLIER = 4.0  # In standard deviations.
 _CORING, _MOST_CORED = 3.0, 0.4  # The same, for each share of the variance that is left; and the share that counts.
 _READ_EVERY = 6  # Frames. A camera's noise changes slowly.
@@ -48,7 +49,7 @@ class History:
     def __init__(self) -> None:
         self._filter: TemporalFilter | None = None
         self._rests = False  # Whether averaging leaves so little that the denoiser is spared.
-        self._frames_to_rest = 0
+        self._frames_to_rest = self._hardly_averaged = 0
         self._noise, self._count = np.empty(0), 0
 
     def denoise(
@@ -78,7 +79,8 @@ class History:
         left = (1 - share) ** 2 + share * (2 - share) * self._filter.variance
         left = _smoothed(left[None])[0]
         worst = level * math.sqrt(quantile(left[::2, ::2], 0.995))
-        self._rests = float(left.mean()) < _HARDLY_AVERAGED and worst < _RESTS_BELOW[self._rests]
+        self._hardly_averaged = self._hardly_averaged + 1 if left.mean() >= _HARDLY_AVERAGED else 0
+        self._rests = self._hardly_averaged <= _PATIENCE * self._rests and worst < _RESTS_BELOW[self._rests]
         result = averaged = self._filter.result(share, cored=self._rests)
         if (averaged.shape, averaged.dtype) != (pixels.shape, pixels.dtype) or framing.masks:
             result = pixels.copy()
