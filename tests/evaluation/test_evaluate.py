@@ -169,6 +169,13 @@ def test_a_function_that_works_in_place_spoils_no_other(paired, tmp_path):
     assert evaluation.rows[0].values[:, 0] == pytest.approx([psnr(dark * 4, fine), psnr(enhance(dark), fine)])
 
 
+def test_a_function_may_return_floats(paired, tmp_path):
+    paired("set", "1")
+    methods = [Function("bytes", lambda pixels: pixels * 4), Function("floats", lambda pixels: pixels * 4 / 255)]
+    [evaluation] = compare([find_set(tmp_path / "set")], methods, ["psnr", "shadows_lifted", "dusk_step"]).evaluations
+    np.testing.assert_array_equal(*evaluation.rows[0].values)
+
+
 def test_the_time_is_that_of_the_method_once_it_is_loaded(paired, tmp_path):
     paired("set", "1")
     costs, spent = iter([50, 2]), []

@@ -12,7 +12,7 @@ from unmurk.errors import UsageError
 from unmurk.evaluation import look
 from unmurk.evaluation.colour import ciede2000
 from unmurk.evaluation.look import Look, Restore
-from unmurk.evaluation.metrics import Scores, score
+from unmurk.evaluation.metrics import Scores, score, to_8_bits
 from unmurk.evaluation.niqe import niqe
 from unmurk.evaluation.protocols import Protocol
 
@@ -71,7 +71,9 @@ def _look(function: Callable[..., float]) -> Measure:
     def take(attempt: Attempt) -> float:
         if function in look.OF_A_RESULT:
             return function(attempt.truth.look, attempt.look)
-        return function(attempt.restore, attempt.truth.look.pixels) if attempt.restore else math.nan
+        if not (restore := attempt.restore):
+            return math.nan
+        return function(lambda pixels: to_8_bits(restore(pixels.copy())), attempt.truth.look.pixels)
 
     # None has a best value: doing nothing keeps every highlight, and a harsh method gains the most contrast.
     return Measure(function.__name__, function.__name__.replace("_", " ").capitalize(), 2, 0, False, take)

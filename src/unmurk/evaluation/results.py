@@ -31,12 +31,13 @@ def find_results(pictures: Iterable[Path], folder: Path | str, pattern: str = "*
     """
     folder, pictures = existing_folder(folder), list(dict.fromkeys(pictures))
     results = [path for path in pictures_under(folder) if fnmatchcase(folded(path.name), folded(pattern))]
+    picture_names = {picture: _names(picture.absolute()) for picture in pictures}
+    result_names = {result: _names(result.relative_to(folder)) for result in results}
 
     def likeness(picture: Path, result: Path) -> tuple[int, bool]:
         """How many of the result's folders are named as the picture's, and whether it has the very name."""
-        folders = {folded(part) for part in picture.absolute().parent.parts}
-        shared = sum(folded(part) in folders for part in result.relative_to(folder).parent.parts)
-        return shared, folded(result.stem) == folded(picture.stem)
+        (*above, name), (*inside, other) = picture_names[picture], result_names[result]
+        return sum(part in above for part in inside), name == other
 
     offers = defaultdict(list)
     for result, named in _pictures_named(results, pictures):
@@ -52,6 +53,10 @@ def find_results(pictures: Iterable[Path], folder: Path | str, pattern: str = "*
             doubts.append(f"{chosen[0]} may be the result of {picture} or of another picture")
     refuse(doubts, folder, "Keep each set's results in a folder of its name, or pick files with 'DIR/*_out.png'.")
     return {picture: chosen[0] for picture, chosen in found.items() if chosen}
+
+
+def _names(path: Path) -> list[str]:
+    return [folded(name) for name in (*path.parent.parts, path.stem)]
 
 
 def _pictures_named(results: list[Path], pictures: list[Path]) -> Iterator[tuple[Path, list[Path]]]:

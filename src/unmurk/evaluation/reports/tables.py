@@ -86,7 +86,7 @@ def notes(comparison: Comparison, tables: list[Table], best: str, level: str) ->
     cells = [cell for table in tables for section in table.sections for row in section for cell in row.cells]
     said = []
     if any(measure.needs_reference for each in comparison.evaluations for measure in each.measures):
-        said.append(f"Scoring: {comparison.protocol.rules}.")
+        said.append(f"{comparison.protocol.rules}.")
     if any(cell.interval for cell in cells):
         said.append("Means over pictures, with 95% bootstrap intervals over scenes.")
     if any(cell.standing for cell in cells):
