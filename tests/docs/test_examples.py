@@ -27,7 +27,7 @@ from unmurk.cli import main
 from unmurk.training.recipe_files import load_recipe
 
 ROOT = Path(__file__).parents[2]
-PAIRS = ["LOLdataset", "SOTS", "RESIDE/ITS", "my-pairs", "sice/train", "sice/test"]
+PAIRS = ["LOLdataset", "LOL-v2/Synthetic", "SOTS", "RESIDE/ITS", "my-pairs", "sice/train", "sice/test"]
 # Later options win, so these cut a run of hours down to a moment. The perceptual loss would download its network.
 _TINY = ["--set", "crop=[32, 32]", "--set", "losses.perceptual=0", "--set", "precision=fp32"]
 _TINY += ["--set", "patch=32"]
