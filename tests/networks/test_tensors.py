@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import unmurk
-from unmurk.engine.backend import OnnxBackend
 from unmurk.engine import render
+from unmurk.engine.backend import OnnxBackend
 from unmurk.engine.tiles import tiles
 from unmurk.networks.backend import TorchBackend
 

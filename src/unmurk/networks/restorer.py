@@ -91,9 +91,11 @@ class ShadowLifter(Restorer):
         boldness, white, black, vividness, tint, _ = scene.split([1, 1, 1, 1, 3, 11], 1)  # (N, 1 or 3, 1, 1)
         local, cells = _smoothed(local[:, :1], 8), F.avg_pool2d(thumb, 2)
         top = brightness(cells).amax((2, 3), keepdim=True).clamp(max=0.7)
-        # Small lights in the dark make a night, whose black must stay black.
+        # Small lights in the dark make a night, whose black must stay black, unless the network sees a window.
         bright_share = (8 * brightness(cells) - 3).clamp(0, 1).mean((2, 3), keepdim=True)
-        is_night = (2.5 * top - 0.75).clamp(0, 1) * (1.2 - 8 * bright_share).clamp(0, 1)
+        is_night = (
+            (2.5 * top - 0.75).clamp(0, 1) * (1.2 - 8 * bright_share).clamp(0, 1) * (-1.5 * boldness - 1.5).sigmoid()
+        )
         # The black point deepens by no more than the darkest part allows, and not at all where little is lifted.
         darkest = cells.amin((2, 3), keepdim=True).clamp(max=0.08)
         black = (2 * black - 0.5).sigmoid() * (0.7 * darkest + 0.3 * darkest.mean(1, keepdim=True) + 0.012)
@@ -102,7 +104,7 @@ class ShadowLifter(Restorer):
         slope, offset = _neutralised(cells, black, tint, 1 - is_night)
         base = base_maps(F.relu(thumb * slope + offset).detach(), 1)
         reach = 1.7 * (white + 0.8).sigmoid()  # the gain is spent where the base picture reaches 1 / reach
-        reach = torch.maximum(reach, 1.8 * top)
+        reach = torch.maximum(reach, 1.72 * top)
         # The network chooses how far to go towards a usual key. With more freedom, it is erratic.
         key = _shadow_key(F.relu(cells - black))
         share = (0.74 + 0.33 * (boldness + 0.5).sigmoid() - 0.06 * is_night) * (0.3 + 0.7 * _has_shapes(thumb))
@@ -131,15 +133,15 @@ def _neutralised(cells: Tensor, black: Tensor, tint: Tensor, share: Tensor) -> t
     """
     level = cells.mean(1, keepdim=True)
     faintness = 1 / (1 + (level.mean((2, 3), keepdim=True) / 0.04) ** 2)
-    share = share * (2 * faintness).clamp(max=1)
+    share = share * (2.5 * faintness - 0.5).clamp(0, 1)
     # Rounding loses a level or two of red and blue, which turns the shadows green. Light seldom does.
     red, green, blue = _weighted_mean(cells, 1 / (level + 0.002)).split(1, 1)
     beyond = torch.minimum(green - (red + blue) / 2, 3 * (green - torch.maximum(red, blue))).clamp(0, 0.006)
     black = black + share * torch.cat([-beyond, beyond, -beyond], 1) / 2
     tint = (0.3 * faintness * (tint - tint.mean(1, keepdim=True)).tanh()).exp()
-    # A camera cannot find its white balance in the dark, so what is lit goes part of the way to grey.
-    lit = _weighted_mean(F.relu(cells - black) * tint, level + 1e-4) + 0.004
-    tint = tint * (lit.mean(1, keepdim=True) / lit).clamp(0.6, 1.6) ** (0.4 * share)
+    # A camera cannot find its white balance in the dark, so the palest parts go some of the way to grey.
+    lit = _weighted_mean(F.relu(cells - black) * tint, (cells.amin(1, keepdim=True) + level + 1e-3) ** 4) + 0.004
+    tint = tint * (lit.mean(1, keepdim=True) / lit).clamp(0.6, 1.6) ** (0.5 * share)
     return tint / (1 - black), -tint * black / (1 - black)
 
 
@@ -170,7 +172,9 @@ class Unveiler(Restorer):
         airlight, tilt, balance, rest = scene[:, :3], scene[:, 3:6], scene[:, 6:9], scene[:, 9:16]
         overall, level, bend, stops, vividness, fading, brighter = rest.split(1, 1)
         small = thumb * exposure
-        thickness = (1.06 * F.softplus(2 * _smoothed(local[:, :1], 32) + 0.5 * overall + 0.3, 6)).clamp(max=2.3)
+        thickness = F.softplus(2 * _smoothed(local[:, :1], 32) + 0.5 * overall + 0.3, 6)
+        # Trained on guessed depths, the network is timid about the distance.
+        thickness = (thickness + 0.2 * F.relu(thickness - thickness.mean((2, 3), keepdim=True))).clamp(max=2.3)
         unveil = (thickness * (1 + 0.1 * tilt)).exp()  # 1 / transmission
         # The airlight starts from the colour of the brightest parts. It varies slowly, as around a lamp.
         glow = _smoothed(local[:, 1:], 4)
