@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from systems import linux_only
 
 from unmurk import Enhancer, UnmurkError, UsageError
 from unmurk.files import FileOptions, restore_file
@@ -257,6 +258,7 @@ def test_an_interrupted_run_leaves_nothing(tmp_path, make_clip, restore):
     assert not list((tmp_path / "out").iterdir())
 
 
+@linux_only  # Only a forked worker inherits the blocked import.
 def test_without_the_extra_the_error_names_the_install_command(tmp_path):
     (tmp_path / "a.mp4").write_bytes(b"x")
     script = "import sys; sys.modules['av'] = None; from unmurk.cli import main; main()"

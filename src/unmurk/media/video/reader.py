@@ -47,7 +47,7 @@ class Decoded(NamedTuple):
 def open_reader(path: Path, *, salvage: bool, threads: int | None = None) -> Iterator["Reader"]:
     """Without `threads`, no frame is decoded ahead, which is quickest for only a few."""
     with path.open("rb") as file:
-        if not file.peek(1):
+        if not path.stat().st_size:  # Not by reading: on Windows, mmap rewinds a file behind its buffer's back.
             raise UnmurkError("the file is empty")
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             size, is_cut = len(data), integrity.is_cut_short(data)
