@@ -1,15 +1,19 @@
 """What a run on Ray costs over a local one. Linux only.
 
-python benchmarks/cluster.py overhead --files 2000 --size 600x400
-python benchmarks/cluster.py driver --files 100000 --per-folder 1000
+python benchmarks/cluster.py overhead [--files N --size WxH]
+python benchmarks/cluster.py driver [--files N]
+
+Each prints rows of the tables in docs/scale.md.
 """
 
 import argparse
+import io
 import os
 import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +26,8 @@ import unmurk
 from unmurk.engine.cores import usable_cores
 
 MODES = {"local": [], "ray": ["--ray", "local"]}
+RUNS = {"600x400": 800, "1920x1080": 100, "4032x3024": 20}  # Files of each size: some seconds of work on two cores.
+DRIVER_FILES = 40_000  # Two waves.
 
 
 @dataclass
@@ -54,40 +60,47 @@ def fill(folder: Path, files: int, per_folder: int, content: bytes) -> None:
 
 
 def overhead(scratch: Path, arguments: argparse.Namespace) -> None:
-    """Time from the first result on the disk to the last, which leaves out start-up and one file a core."""
-    width, height = map(int, arguments.size.split("x"))
-    sample = Image.open(Path(unmurk.__file__).with_name("sample.jpg"))
-    sample.resize((width, height)).save(scratch / "photo.jpg", quality=90)
-    fill(scratch / "in", arguments.files, arguments.per_folder, (scratch / "photo.jpg").read_bytes())
+    print("| Files | Local | On Ray | Overhead after start-up | Start-up that Ray adds | Files a second a core |")
+    for size in [arguments.size] if arguments.size else RUNS:
+        files = arguments.files or RUNS.get(size, 100)
+        (local_start, local), (ray_start, ray) = timed(scratch / size, size, files, arguments.per_folder)
+        cells = [f"{files:,} at {size}", f"{local:.1f} s", f"{ray:.1f} s", f"{ray / local - 1:.0%}"]
+        cells += [f"{ray_start - local_start:.0f} s", f"{(files - usable_cores()) / ray / usable_cores():.1f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def timed(scratch: Path, size: str, files: int, per_folder: int) -> Iterator[tuple[float, float]]:
+    """For each mode, the seconds to the first result on the disk, and from that to the last."""
+    width, height = map(int, size.split("x"))
+    photo = io.BytesIO()
+    Image.open(Path(unmurk.__file__).with_name("sample.jpg")).resize((width, height)).save(photo, "JPEG", quality=90)
+    fill(scratch / "in", files, per_folder, photo.getvalue())
     os.sync()
-    working = {}
     for mode, options in MODES.items():
-        run = enhance(scratch / "in", scratch / mode, options, arguments.files)
+        run = enhance(scratch / "in", scratch / mode, options, files)
         written = [path.stat().st_mtime for path in (scratch / mode).glob("*/*.jpg")]
-        assert len(written) == arguments.files
-        working[mode] = max(written) - min(written)
-        print(
-            f"{mode}: {min(written) - run.began:.1f} s to the first result, {working[mode]:.1f} s to the last "
-            f"({(arguments.files - usable_cores()) / working[mode]:.1f} files/s), {run.seconds:.1f} s in all"
-        )
-    print(f"overhead after start-up: {working['ray'] / working['local'] - 1:.1%}")
+        assert len(written) == files
+        yield min(written) - run.began, max(written) - min(written)
 
 
 def driver(scratch: Path, arguments: argparse.Namespace) -> None:
     """Empty files are listed, planned, sent to a worker and reported like pictures, and take no time to fail."""
-    for files in (2, arguments.files):
+    counts = 2, arguments.files or DRIVER_FILES
+    for files in counts:
         fill(scratch / f"in{files}", files, arguments.per_folder, b"")
-        for mode, options in MODES.items():
-            run = enhance(scratch / f"in{files}", scratch / f"{mode}{files}", options, files)
-            print(f"{mode}, {files} files: {run.peak_megabytes:.0f} MB at the peak, {run.cpu_seconds:.1f} s of CPU")
+    print(f"| Peak memory | 2 files | {counts[1]:,} files | CPU for each file |")
+    for mode, options in MODES.items():
+        few, many = (enhance(scratch / f"in{files}", scratch / f"{mode}{files}", options, files) for files in counts)
+        each = 1000 * (many.cpu_seconds - few.cpu_seconds) / counts[1]
+        print(f"| {mode} | {few.peak_megabytes:.0f} MB | {many.peak_megabytes:.0f} MB | {each:.2f} ms |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=["overhead", "driver"])
-    parser.add_argument("--files", type=int, default=2000)
+    parser.add_argument("--files", type=int)
     parser.add_argument("--per-folder", type=int, default=1000)
-    parser.add_argument("--size", default="600x400")
+    parser.add_argument("--size", help="such as 600x400; by default, three sizes")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         {"overhead": overhead, "driver": driver}[arguments.measure](Path(scratch), arguments)

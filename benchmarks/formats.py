@@ -72,10 +72,8 @@ MADE = {
 
 
 def milliseconds(function: Callable[..., object], *arguments: object) -> float:
-    """The best of three calls, or one that takes over a second."""
-    once = partial(timeit.timeit, lambda: function(*arguments), number=1, timer=time.process_time)
-    first = once()
-    return 1000 * (first if first > 1 else min(first, once(), once()))
+    """The better of two calls, since the first may import or compile."""
+    return 1000 * min(timeit.repeat(lambda: function(*arguments), number=1, repeat=2, timer=time.process_time))
 
 
 def report(name: str, ours: float, bare: float) -> None:
