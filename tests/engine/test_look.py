@@ -96,3 +96,30 @@ def test_noise_goes_and_the_tone_stays(level):
 def test_a_clean_picture_loses_next_to_nothing_to_the_denoiser():
     clean = data.astronaut().reshape(256, 2, 256, 2, 3).mean((1, 3)).round().astype(np.uint8)
     assert psnr(unmurk.enhance(clean, "noise"), clean) > 40
+
+
+def test_a_faint_picture_loses_part_of_its_cast_and_a_dark_one_keeps_its_colours():
+    grey = data.camera()[::2, ::2, None]
+
+    def red_over_blue(level):
+        red, _, blue = unmurk.enhance((grey * level * np.array([1, 0.85, 0.7])).astype("f4") / 255, "dark").mean((0, 1))
+        return red / blue
+
+    assert red_over_blue(0.05) < 1.25
+    assert red_over_blue(0.3) > 1.33
+
+
+def test_white_stays_white_among_things_of_one_colour():
+    red, _, blue = unmurk.enhance((data.coffee() * 0.22).round().astype(np.uint8))[194:202, 260:320].mean((0, 1))
+    assert blue < red + 2
+
+
+def test_white_colour_noise_leaves_no_checkerboard():
+    noisy = np.random.default_rng(0).normal(20, 4, (128, 128, 3)).round().clip(0, 255).astype(np.uint8)
+
+    def checkerboard(**options):
+        blocks = unmurk.enhance(noisy, "dark", exposure=2, **options).reshape(64, 2, 64, 2, 3).astype(float)
+        diagonal = np.diff(np.diff(blocks, axis=1), axis=3)
+        return (diagonal - diagonal.mean(4, keepdims=True)).std()
+
+    assert checkerboard() < 0.25 * checkerboard(fast=True)

@@ -17,7 +17,7 @@ from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
 log = logging.getLogger(__name__)
 
 # Each pair runs from where a correction starts to where it reaches its usual amount.
-DARK_KEY = (0.25, 0.115)
+DARK_KEY = (0.25, 0.11)
 MUCH_SHADOW = (0.24, 0.37)  # Shares of the picture, as are the next two.
 BACKLIT_SHADOWS, BACKLIT_HIGHLIGHTS = (0.225, 0.29), (0.2, 0.45)
 EVEN_GROUND = (1.7, 1.3)  # The ratio between levels that have nearly all of the picture between them.
@@ -78,7 +78,7 @@ def darkness(thumb: Pixels) -> float:
     is_even = _ramp(ordered[len(ordered) * 93 // 100] / ordered[len(ordered) // 10], EVEN_GROUND)
     is_lit = _ramp(ordered[-4], (0.35, 0.55))
     # The usual lift itself grows with the darkness, so the amount rises fast at first, and then slowly.
-    dim = 1 - (1 - _ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY))) ** 1.4
+    dim = 1 - (1 - _ramp(np.log(max(key, 1e-3)), np.log(DARK_KEY))) ** 1.7
     # A crop's mean moves with the bright parts that it takes in, and its share of shadows far less.
     return round(max(dim, 0.75 * _ramp(shadows, MUCH_SHADOW), 0.55 * backlit) * (1 - is_even * is_lit), 2)
 
