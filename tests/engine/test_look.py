@@ -102,7 +102,9 @@ def test_a_faint_picture_loses_part_of_its_cast_and_a_dark_one_keeps_its_colours
     grey = data.camera()[::2, ::2, None]
 
     def red_over_blue(level):
-        red, _, blue = unmurk.enhance((grey * level * np.array([1, 0.85, 0.7])).astype("f4") / 255, "dark").mean((0, 1))
+        red, _, blue = unmurk.enhance((grey * level * np.array([1, 0.85, 0.7])).round().astype("u1"), "dark").mean(
+            (0, 1)
+        )
         return red / blue
 
     assert red_over_blue(0.05) < 1.25
