@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,6 +92,15 @@ def test_unmurk_is_scored_if_nothing_else_is_or_if_it_has_options(evaluate, pair
     assert [each["method"] for each in evaluate("set", *options, "--json")["results"]] == expected
 
 
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("lr=1", "lr=1"), ("lr=1/*.png", str(Path("lr=1/*.png"))), ("Ours*=lr=1", "Ours*"), ("Ours=lr=1/*.png", "Ours")],
+)
+def test_a_name_is_told_from_a_path_with_an_equals_sign(evaluate, paired, lay_out, typed, name):
+    lay_out("lr=1/1.png", pixels=paired("set", "1")["1"][0])
+    assert evaluate("set", "--results", typed, "--json")["method"] == name
+
+
 def test_perfect_results_give_strict_json(evaluate, paired):
     paired("set")
     report = evaluate("set", "--results", "set/high", "--json", "--scoring", "rsend-authors")
@@ -160,6 +170,15 @@ def test_a_report_never_overwrites_a_picture(evaluate, paired, tmp_path, option,
     with pytest.raises(UsageError):
         evaluate("set", "--baseline", "input", option, name)
     assert (tmp_path / name).read_bytes() == before
+
+
+def test_reports_are_written_though_nobody_reads_the_table(paired, tmp_path):
+    paired("set", "1")
+    command = [sys.executable, "-m", "unmurk", "evaluate", "set", "--baseline", "input", "--csv", "a.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tmp_path) as process:
+        process.stdout.close()
+        process.wait(timeout=300)
+    assert "low/1.png" in (tmp_path / "a.csv").read_text()
 
 
 def test_a_function_that_works_in_place_spoils_no_other(paired, tmp_path):

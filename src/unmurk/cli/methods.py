@@ -35,7 +35,8 @@ def choose_methods(
 def named(text: str) -> tuple[str, str]:
     """Split NAME=VALUE. The name is empty where there is none, or where the whole is a path or an option."""
     name, sign, value = text.partition("=")
-    is_whole = not sign or text.startswith("-") or os.path.exists(_without_wildcard(text))  # noqa: PTH110 (never raises)
+    paths = [str(path) for path in (text, _without_wildcard(text)) if sign in str(path)]
+    is_whole = not sign or text.startswith("-") or any(map(os.path.exists, paths))
     return ("", text) if is_whole else (name, value)
 
 

@@ -109,13 +109,15 @@ def command(
             illustrated="html" in reports,
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )
-    if prints_json:
-        click.echo(as_json(comparison))
-    else:
-        Console(width=None if Console().is_terminal else 200).print(as_text(comparison))
-    for kind, path in reports.items():
-        with atomic_write(path) as temporary:
-            temporary.write_text(_REPORTS[kind](comparison), "utf-8", newline="")
+    try:
+        if prints_json:
+            click.echo(as_json(comparison))
+        else:
+            Console(width=None if Console().is_terminal else 200).print(as_text(comparison))
+    finally:  # A pipe into `head` closes early, which must not cost the files.
+        for kind, path in reports.items():
+            with atomic_write(path) as temporary:
+                temporary.write_text(_REPORTS[kind](comparison), "utf-8", newline="")
 
 
 def _check_report_paths(reports: dict[str, Path]) -> None:
