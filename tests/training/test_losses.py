@@ -38,7 +38,7 @@ def test_terms_have_their_worked_values():
 
 
 def test_feature_range_counts_only_what_is_past_the_limit():
-    assert losses.feature_range([torch.tensor([-2.0, 1.0]), torch.tensor([-5.0, 3.0])]) == 2
+    assert losses.feature_range(list(torch.tensor([[-2.0, 1.0], [-5.0, 3.0]]).view(2, 1, 1, 1, 2))) == 2
 
 
 def test_matched_terms_see_noise_but_not_exposure(scenes):

@@ -34,7 +34,7 @@ def reduce(source: Flat, width: int, step: int, rows: int, columns: int, sums: F
             target[row * columns + column] = total * share
 
 
-def rounded_down(value: float) -> Any:
+def rounded_down(value: Any) -> Any:
     return np.int64(np.floor(value))
 
 

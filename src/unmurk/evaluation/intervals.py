@@ -30,7 +30,8 @@ def resampled_means(values: np.ndarray, scenes: Sequence[Hashable]) -> np.ndarra
     columns = values.reshape(len(values), -1)
     totals = np.zeros((2, len(numbers), columns.shape[1]))
     known = np.isfinite(columns)
-    np.add.at(totals, np.s_[:, [numbers[scene] for scene in scenes]], [np.where(known, columns, 0), known])
+    for total, each in zip(totals, (np.where(known, columns, 0), known), strict=True):
+        np.add.at(total, [numbers[scene] for scene in scenes], each)
     random = np.random.default_rng(0)
     drawn = [draw_counts(len(numbers), _AT_ONCE, random) @ totals for _ in range(RESAMPLES // _AT_ONCE)]
     with np.errstate(invalid="ignore"):

@@ -111,8 +111,14 @@ def dusk_step(restore: Restore, photo: np.ndarray) -> float:
     return float((after - before).max())
 
 
-OF_A_RESULT = (highlights_kept, colour_kept, shadows_lifted, black_level, far_contrast)
-OF_A_METHOD = (dim_mist, reframed, between_bars, dusk_step)
+OF_A_RESULT: tuple[Callable[..., float], ...] = (
+    highlights_kept,
+    colour_kept,
+    shadows_lifted,
+    black_level,
+    far_contrast,
+)
+OF_A_METHOD: tuple[Callable[..., float], ...] = (dim_mist, reframed, between_bars, dusk_step)
 
 
 def exposed(photo: np.ndarray, stops: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from unmurk.evaluation.metrics import to_8_bits
 _BLOCK = 96
 _RADIUS = 3
 _WINDOW = gaussian_taps(7 / 6, _RADIUS)
-_HALVING = np.float32([-3, -9, 29, 111, 111, 29, -9, -3]) / 256  # MATLAB's bicubic `imresize` by 0.5
+_HALVING = np.array([-3, -9, 29, 111, 111, 29, -9, -3], np.float32) / 256  # MATLAB's bicubic `imresize` by 0.5
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
@@ -42,7 +42,7 @@ def _luma(pixels: np.ndarray) -> np.ndarray:
 
 def _halved(plane: np.ndarray) -> np.ndarray:
     padded = np.pad(plane, ((3, 3), (0, 0)), "symmetric")
-    return sum(tap * padded[start : start + len(plane) : 2] for start, tap in enumerate(_HALVING))
+    return np.asarray(sum(tap * padded[start : start + len(plane) : 2] for start, tap in enumerate(_HALVING)))
 
 
 def _rows_of_blocks(plane: np.ndarray, side: int) -> Iterator[np.ndarray]:
