@@ -54,7 +54,7 @@ def test_like_a_fine_photo_changes_nothing_and_a_label_mask_is_never_changed(wid
 
 
 def test_what_cannot_be_matched_is_named(tmp_path, wide):
-    with pytest.raises(UsageError, match=r"none\.jpg.*No such file"):
+    with pytest.raises(UsageError, match=r"none\.jpg.*(No such file|not found)"):
         Enhancer(like=tmp_path / "none.jpg")
     with pytest.raises(UsageError, match="no curve"):
         unmurk.enhance(wide, like=wide, model="rsend")

@@ -82,7 +82,8 @@ def test_what_describes_the_old_pixels_goes(tmp_path, restore, dark, exiftool, t
 
 def test_long_xmp_goes_between_jpeg_and_png(tmp_path, restore, dark, exiftool, tags):
     Image.fromarray(dark).save(tmp_path / "a.jpg")
-    exiftool(f"-XMP:Description={'long ' * 20000}", "-XMP:Title=short", tmp_path / "a.jpg")
+    (tmp_path / "long.txt").write_text("long " * 20000)  # too long for Windows' command line
+    exiftool(f"-XMP:Description<={tmp_path / 'long.txt'}", "-XMP:Title=short", tmp_path / "a.jpg")
     source = tmp_path / "a.jpg"
     for name in ("b.jpg", "c.png", "d.jpg"):
         source, _ = restore(source, name)
