@@ -3,9 +3,9 @@
 import numpy as np
 
 from unmurk.evaluation.metrics import comparable
+from unmurk.media.colour import srgb_light
 
-_LEVELS = np.arange(256) / 255
-_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(np.float32)
+_LINEAR = srgb_light(np.arange(256) / 255).astype(np.float32)
 _TO_XYZ = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
 _TO_SHARES_OF_D65 = (_TO_XYZ / [[0.95047], [1], [1.08883]]).astype(np.float32)
 _AT_ONCE = 16_384  # pixels, so that the many passes stay in the cache

@@ -12,6 +12,7 @@ from PIL import Image
 
 from unmurk.evaluation.filters import gaussian, least_channel, minimum
 from unmurk.evaluation.metrics import to_8_bits
+from unmurk.media.colour import srgb_level, srgb_light
 
 SIDE = 640  # The widths and thresholds below suit a photo of this size.
 
@@ -123,9 +124,8 @@ OF_A_METHOD: tuple[Callable[..., float], ...] = (dim_mist, reframed, between_bar
 
 def exposed(photo: np.ndarray, stops: float) -> np.ndarray:
     """A uint8 sRGB photo with its light multiplied by 2 ** stops."""
-    x = np.arange(256) / 255
-    x = (np.where(x <= 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4) * 2.0**stops).clip(0, 1)
-    return (255 * np.where(x <= 0.0031308, 12.92 * x, 1.055 * x ** (1 / 2.4) - 0.055)).round().astype("u1")[photo]
+    light = (srgb_light(np.arange(256) / 255) * 2.0**stops).clip(0, 1)
+    return (255 * srgb_level(light)).round().astype("u1")[photo]
 
 
 def _mean(values: np.ndarray, where: np.ndarray) -> float:
