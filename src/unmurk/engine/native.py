@@ -90,7 +90,8 @@ def _target() -> llvm.TargetMachine:
 
 
 def _machine_code(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
-    sources = [Path(file).read_bytes() for file in (inspect.getfile(loop), __file__)]
+    files = inspect.getfile(loop), __file__, Path(__file__).with_name("lowering.py")
+    sources = [Path(file).read_bytes() for file in files]
     key = hashlib.sha256(repr((sources, kinds, _processor(), llvmlite.__version__)).encode()).hexdigest()
     folder = _cache_folder()
     path = folder and folder / f"{loop.__name__}-{key[:24]}"
@@ -119,34 +120,18 @@ def _cache_folder() -> Path | None:
 
 
 def _compile(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
-    import numba
-    from numba.extending import register_jitable
+    from unmurk.engine.lowering import lower
 
-    # NumPy's rules for division raise nothing.
-    options: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nnan", "nsz"}}
-    for helper in _helpers(loop):
-        register_jitable(forceinline=True, **options)(helper)
-    scalars = {int: numba.int64, float: numba.float32}
-    parameters = [scalars.get(kind) or numba.types.CPointer(numba.from_dtype(kind)) for kind in kinds]
-    compiled = numba.cfunc(numba.void(*parameters), **options)(loop)
-    module = llvm.parse_assembly(compiled.inspect_llvm())
-    module.get_function(compiled.native_name).name = _ENTRY
+    text, entry = lower(loop, kinds)
+    module = llvm.parse_assembly(text)
+    module.get_function(entry).name = _ENTRY
     target = _target()
-    _strip_runtime(module, target)
+    _optimise(module, target)
     return bytes(target.emit_object(module))
 
 
-def _helpers(loop: Callable[..., None]) -> list[Callable[..., Any]]:
-    """The plain functions that a loop names, and those that they name."""
-    found: list[Callable[..., Any]] = [loop]
-    for function in found:
-        named = (function.__globals__.get(name) for name in function.__code__.co_names)
-        found += [each for each in named if inspect.isfunction(each) and each not in found]
-    return found[1:]
-
-
-def _strip_runtime(module: llvm.ModuleRef, target: llvm.TargetMachine) -> None:
-    """Optimise away the error handling around the loop, whose calls into Numba would crash a process without it."""
+def _optimise(module: llvm.ModuleRef, target: llvm.TargetMachine) -> None:
+    """This also removes the error handling around the loop, whose calls into Numba would crash a process without it."""
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != _ENTRY:
             value.linkage = "internal"
