@@ -14,6 +14,7 @@ from unmurk.media import colour
 from unmurk.media.animation import Disposal, Patch, check_on_canvas, composited
 from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part, label
+from unmurk.media.deflate import deflated
 from unmurk.media.metadata import Block, Metadata, embedded, exif, photoshop
 from unmurk.media.picture import Frame, Picture, truncated, upright_size
 
@@ -112,12 +113,12 @@ def write(picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
 
 
 def _compressed(pixels: np.ndarray) -> bytes:
-    """Each row as its difference from the row above, through libdeflate, which takes half the time of libpng."""
+    """Each row as its difference from the row above. libpng would take several times as long."""
     rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)
     filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    return bytes(imagecodecs.deflate_encode(filtered, 2))  # type: ignore[arg-type]
+    return deflated(filtered)
 
 
 def strip(data: bytes) -> bytes:

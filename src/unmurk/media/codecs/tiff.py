@@ -8,7 +8,6 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 import tifffile
 from tifffile import TiffPage
@@ -18,6 +17,7 @@ from unmurk.errors import UnmurkError
 from unmurk.media import colour
 from unmurk.media.codec import ReadOptions, WriteOptions
 from unmurk.media.contents import Contents, Part
+from unmurk.media.deflate import deflated
 from unmurk.media.metadata import Metadata, exif, geotiff, ifd
 from unmurk.media.metadata.ifd import Directory
 from unmurk.media.picture import Frame, Picture, check_size, truncated, upright_size
@@ -221,8 +221,7 @@ def _encoded(frame: Frame, order: ifd.Order, threads: int) -> tuple[Directory, I
         strip = original.copy()
         if not is_float:
             strip[:, 1:] -= original[:, :-1]
-        strip = strip if order == sys.byteorder else strip.byteswap()
-        return bytes(imagecodecs.deflate_encode(strip, 2))  # type: ignore[arg-type]
+        return deflated(strip if order == sys.byteorder else strip.byteswap())
 
     def strips() -> Iterator[bytes]:
         with ThreadPoolExecutor(threads) as pool:
