@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from unmurk.engine import temporal_kernels as kernels
-from unmurk.engine.pixels import Pixels
+from unmurk.engine.pixels import Pixels, quantile
 
 _COARSEST_SIDE = 20
 _POINTS = 4000  # About this many are looked at on each scale.
@@ -54,12 +54,6 @@ def find_motion(earlier: Pixels, later: Pixels) -> Pixels | None:
         if not edges.misfit(earlier, motion) <= allowed < math.inf:
             return None
     return motion
-
-
-def quantile(values: Pixels, share: float = 0.5) -> float:
-    """The nearest of the values. `np.quantile` takes ten times as long for a few thousand."""
-    rank = round(share * (values.size - 1))
-    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def _best_shift(earlier: Pixels, later: Pixels) -> Pixels:

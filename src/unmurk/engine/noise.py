@@ -11,7 +11,7 @@ import numpy as np
 from unmurk.engine.backend import Backend
 from unmurk.engine.constants import MOST_NOISE, NOISE_CELL, NOISE_CELLS
 from unmurk.engine.models import ModelRecord
-from unmurk.engine.pixels import Pixels, centres
+from unmurk.engine.pixels import Pixels, centres, quantile
 from unmurk.engine.plan import Stage
 from unmurk.engine.prepare import Prepared
 
@@ -47,9 +47,7 @@ def read_noise(model: ModelRecord, prepared: Prepared, backend: Backend) -> Pixe
 
 def seen_noise(stage: Stage, reading: Pixels) -> float:
     """The strongest band of a reading where the curves' gain is high, on the scale of `VISIBLE`."""
-    gains = np.sort(stage.measured[::4, ::4, 0], axis=None)
-    high = np.interp(0.9 * (len(gains) - 1), np.arange(len(gains)), gains)  # np.quantile takes ten times as long
-    return 255 * max(stage.amount, 0.6) * float(reading.max() * high)
+    return 255 * max(stage.amount, 0.6) * float(reading.max()) * quantile(stage.measured[::4, ::4, 0], 0.9)
 
 
 def _cell_places(size: int) -> Pixels:

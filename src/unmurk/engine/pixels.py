@@ -65,6 +65,12 @@ def ramp(value: Pixels | float, start: float, end: float) -> Pixels:
     return np.minimum(np.maximum((value - start) / (end - start), 0), 1)
 
 
+def quantile(values: Pixels, share: float = 0.5) -> float:
+    """The nearest of the values. `np.quantile` takes ten times as long for a few thousand."""
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
 @lru_cache(64)
 def centres(count: int, size: int) -> Pixels:
     """The index of the middle of each of `count` equal parts of `size` pixels."""

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from unmurk.engine import temporal_kernels as kernels
-from unmurk.engine.motion import find_motion, quantile
+from unmurk.engine.motion import find_motion
 from unmurk.engine.noise import VISIBLE, seen_noise
-from unmurk.engine.pixels import Pixels, as_rgb, centres, colour_of, copy_channels, white
+from unmurk.engine.pixels import Pixels, as_rgb, centres, colour_of, copy_channels, quantile, white
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
 
