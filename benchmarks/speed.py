@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from inputs import SIZES, picture
@@ -52,13 +53,23 @@ def on_runtimes(path: Path, planes: np.ndarray) -> Iterator[Contender]:
     yield f"{path.stem}, ONNX Runtime", partial(session.run, None, {session.get_inputs()[0].name: planes})
     del session
     if find_spec("openvino"):
-        sys.modules["openvino_telemetry"] = None  # OpenVINO then reports nothing
-        import openvino
-
-        model = openvino.Core().read_model(path)
-        model.reshape(list(planes.shape))  # a fixed shape is its fastest case
-        request = openvino.Core().compile_model(model, "CPU").create_infer_request()
+        request = openvino_model(path, planes).create_infer_request()
         yield f"{path.stem}, OpenVINO", partial(request.infer, [planes], share_inputs=True, share_outputs=True)
+
+
+def openvino_model(path: Path, planes: np.ndarray, **config: str) -> Any:
+    sys.modules["openvino_telemetry"] = None  # OpenVINO then reports nothing
+    import openvino
+
+    model = openvino.Core().read_model(path)
+    model.reshape(list(planes.shape))  # a fixed shape is its fastest case
+    return openvino.Core().compile_model(model, "CPU", config)
+
+
+def peer_input(size: str) -> np.ndarray:
+    pixels = picture("dark", size)
+    pixels = pixels[: len(pixels) // 12 * 12]  # Zero-DCE++ takes only multiples of 12
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / 255
 
 
 def eager(name: str, planes: np.ndarray) -> Contender:
@@ -82,9 +93,7 @@ def milliseconds(run: Callable[[], object], seconds: float) -> list[float]:
 
 def contenders(arguments: argparse.Namespace, size: str) -> Iterator[Contender]:
     yield from ours(arguments.ours, size, arguments.dtype, arguments.device)
-    pixels = picture("dark", size)
-    pixels = pixels[: len(pixels) // 12 * 12]  # Zero-DCE++ takes only multiples of 12
-    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / 255
+    planes = peer_input(size)
     for path in arguments.onnx:
         yield from on_runtimes(path, planes)
     for name in arguments.eager:

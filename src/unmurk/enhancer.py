@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral
@@ -10,11 +10,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from unmurk.engine.adapters import as_array, info_of, is_tensor, like, tensor_batch
+from unmurk.engine.adapters import as_array, copy_of, info_of, is_tensor, like, tensor_batch
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.analysis import Analysis, analyse, decide
 from unmurk.engine.backend import Backend, OnnxBackend
-from unmurk.engine.cores import side_by_side, usable_cores
+from unmurk.engine.cores import Once, in_order, side_by_side, usable_cores
 from unmurk.engine.framing import Framing, find_framing
 from unmurk.engine.info import PictureInfo
 from unmurk.engine.mask import Mask
@@ -154,13 +154,21 @@ class Enhancer:
     def enhance(self, image: Picture, info: PictureInfo | None = None) -> Picture:
         """Restore one picture, or a batch in a tensor. See `unmurk.enhance`."""
 
-        def planned(pixels: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
-            prepared = self._prepare(pixels, info_of(image, info))
-            return self._plan(prepared, backend, for_now=True), prepared
+        def planned(enhancer: Enhancer, pixels: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
+            prepared = enhancer._prepare(pixels, info_of(image, info))
+            return enhancer._plan(prepared, backend, for_now=True), prepared
 
         return self._restore(image, planned)
 
     __call__ = enhance
+
+    def map(self, images: Iterable[Picture], info: PictureInfo | None = None) -> Iterator[Picture]:
+        """Restore many pictures, one on each core, and yield them in order. That is faster than a loop over `enhance`.
+
+        A few are read ahead, and copied, so `images` may be endless and may reuse its buffer.
+        """
+        calls = (partial(self._on_one_core.enhance, copy_of(image), info_of(image, info)) for image in images)
+        return in_order(calls, self.threads)
 
     def analyze(self, image: Any, info: PictureInfo | None = None) -> Analysis:
         """Say what `task="auto"` would choose for one picture, with its scores."""
@@ -198,7 +206,7 @@ class Enhancer:
         if not isinstance(plan, Plan):
             raise UsageError(f"a {type(plan).__name__} is not a plan", "pass what Enhancer.plan returned")
 
-        def checked(array: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
+        def checked(enhancer: Enhancer, array: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
             prepared = Prepared(array, plan.framing)
             if plan.changes_pixels:
                 prepared.check_range()
@@ -217,27 +225,42 @@ class Enhancer:
         self, prepared: Prepared, backend: Backend, task: str | Amounts | None = None, *, for_now: bool = False
     ) -> Plan:
         """A plan `for_now` is rendered at once, on these pixels and with these settings, and need suit no others."""
+        decided = partial(Once(), "amounts", partial(self._decide, prepared, task, for_now and self.fast))
+        has_spare_core = self.threads > 1
+
+        def planned() -> Plan:
+            if has_spare_core and self.chooses_task and task in (None, "auto"):
+                head_start(prepared, self._models, backend)
+            is_grey = is_neutral(prepared.thumbnail)
+            amounts, wanted, curves = decided()
+            stages = measure(prepared, wanted, self._models, backend, curves)
+            log.debug("planned %s inside %s", amounts, prepared.window)
+            return Plan(amounts.task, stages, is_grey, prepared.framing, amounts)
+
+        def decide_and_meter() -> None:
+            _, wanted, _ = decided()
+            if for_now and (denoiser := denoiser_for(wanted, self._models)):
+                read_noise(denoiser, prepared, backend)
+
+        return cast(Plan, side_by_side(planned, *[decide_and_meter] * has_spare_core)[0])
+
+    def _decide(
+        self, prepared: Prepared, task: str | Amounts | None, skips_noise: bool
+    ) -> tuple[Amounts, Amounts, tuple[Stage, ...]]:
+        """The amounts, those of them that are left to measure, and the curves that `like` gives for the others."""
         curves: tuple[Stage, ...] = ()
         if self._reference and task != "fine":
             amounts, curves = self._treatment if prepared.is_photo or self._checked(None) != "auto" else (Amounts(), ())
             wanted = Amounts(denoise=amounts.denoise)
         else:
             wanted = amounts = (
-                task if isinstance(task, Amounts) else self._decide(prepared, self._checked(task), backend)
+                task if isinstance(task, Amounts) else decide(prepared, self.settings, self._checked(task))
             )
-        if for_now and self.fast:
-            wanted = replace(wanted, denoise=0)
-        denoiser = denoiser_for(wanted, self._models) if for_now and self.threads > 1 else None
-        meter = [partial(read_noise, denoiser, prepared, backend)] if denoiser else []
-        is_grey = is_neutral(prepared.thumbnail)
-        stages = side_by_side(partial(measure, prepared, wanted, self._models, backend, curves), *meter)[0]
-        log.debug("planned %s inside %s", amounts, prepared.window)
-        return Plan(amounts.task, stages, is_grey, prepared.framing, amounts)
+        return amounts, replace(wanted, denoise=0) if skips_noise else wanted, curves
 
-    def _decide(self, prepared: Prepared, task: str, backend: Backend) -> Amounts:
-        likely = self._models.get("dark") if task == "auto" and self.threads > 1 else None
-        early = head_start(prepared, likely, backend)
-        return cast(Amounts, side_by_side(*early, partial(decide, prepared, self.settings, task))[-1])
+    @cached_property
+    def _on_one_core(self) -> "Enhancer":
+        return self.replace(threads=1) if self.threads > 1 else self
 
     @cached_property
     def _treatment(self) -> tuple[Amounts, tuple[Stage, ...]]:
@@ -257,22 +280,31 @@ class Enhancer:
             raise UsageError(f"{self.model.name} is a {self.model.task} model, but the task is {task}")
         return task
 
-    def _restore(self, image: Any, plan_for: Callable[[Pixels, Backend], tuple[Plan, Prepared]]) -> Any:
+    def _restore(self, image: Any, plan_for: Callable[["Enhancer", Pixels, Backend], tuple[Plan, Prepared]]) -> Any:
         backend = self._backend_for(image)
         if not is_tensor(image):
             pixels = as_array(image)
             result = np.empty(pixels.shape, pixels.dtype)
-            self._render(pixels, result, *plan_for(pixels, backend), backend)
+            self._render(pixels, result, *plan_for(self, pixels, backend), backend)
             return like(image, pixels, result)
         # Each picture is measured on the CPU, and rendered straight into its place in the result.
         batch = tensor_batch(image)
         if not backend.takes_tensors:
             batch = batch.cpu().half() if "bfloat" in str(batch.dtype) else batch.cpu()
         results = batch.new_empty(batch.shape)
-        for picture, result in zip(batch, results, strict=True):
-            pixels = as_array(picture)
-            views = (each.movedim(0, -1) if backend.takes_tensors else as_array(each) for each in (picture, result))
-            self._render(next(views), next(views), *plan_for(pixels, backend), backend)
+        if backend.takes_tensors:
+            for picture, result in zip(batch, results, strict=True):
+                views = picture.movedim(0, -1), result.movedim(0, -1)
+                self._render(*views, *plan_for(self, as_array(picture), backend), backend)
+        else:
+            cores = self.threads if len(batch) >= self.threads else 1  # Fewer pictures share all the cores in turn.
+            each = self._on_one_core if cores > 1 else self
+
+            def restore(pixels: Pixels, result: Pixels) -> None:
+                each._render(pixels, result, *plan_for(each, pixels, each._backend), each._backend)
+
+            pairs = zip(map(as_array, batch), map(as_array, results), strict=True)
+            list(in_order((partial(restore, *pair) for pair in pairs), cores))
         return results.reshape(image.shape).to(image.device, image.dtype)
 
     def _render(self, source: Any, result: Any, plan: Plan, prepared: Prepared, backend: Backend) -> None:

@@ -60,6 +60,13 @@ def like(image: Any, before: Pixels, after: Pixels) -> Any:
     return after.reshape(image.shape)
 
 
+def copy_of(image: Any) -> Any:
+    """For a picture whose owner may change it before it is restored. What is not a picture stays as it is."""
+    if is_tensor(image):
+        return image.detach().clone()
+    return image.copy() if isinstance(image, np.ndarray) or is_instance(image, "PIL.Image", "Image") else image
+
+
 def tensor_batch(images: Any) -> Any:
     """Batch x channel x height x width, or an error that says how to fix the call."""
     kind = str(images.dtype).removeprefix("torch.")

@@ -170,4 +170,5 @@ class OnnxBackend(Backend):
 
 def padded(rgb: Pixels, multiple: int) -> Pixels:
     """With the bottom and right edges repeated until both sides are a multiple of `multiple`."""
-    return np.pad(rgb, [*((0, -size % multiple) for size in rgb.shape[:2]), (0, 0)], "edge")
+    widths = [(0, -size % multiple) for size in rgb.shape[:2]]
+    return np.pad(rgb, [*widths, (0, 0)], "edge") if np.any(widths) else np.ascontiguousarray(rgb)

@@ -1,13 +1,17 @@
-"""Share one picture's work among the cores."""
+"""Share work among the cores: that of one picture, or many pictures."""
 
 import math
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+
+Value = TypeVar("Value")
 
 SAMPLES_PER_THREAD = 300_000
 
@@ -56,10 +60,53 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores(), thread_name_prefix="unmurk")
 
 
+class Once:
+    """Values that are each made by the first thread to ask. Others wait for that one value alone."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def __call__(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._values:
+                self._values[key] = make()
+        return cast(Value, self._values[key])
+
+
 def for_bands(work: Callable[[int, int], None], rows: int, samples: int, threads: int) -> None:
     """Call `work(first, last)` on bands that cover `rows`. Few `samples` in all are not worth waking a thread."""
     count = max(1, min(threads, rows, samples // SAMPLES_PER_THREAD))
     side_by_side(*(partial(work, rows * band // count, rows * (band + 1) // count) for band in range(count)))
+
+
+def in_order(calls: Iterable[Callable[[], Value]], threads: int) -> Generator[Value, None, None]:
+    """The results of calls that run on `threads` threads. At most twice that many are taken ahead of the reader.
+
+    An error comes in its turn, even if it is from `calls` itself.
+    """
+    if threads == 1:
+        yield from (call() for call in calls)
+        return
+    pool, pending = ThreadPoolExecutor(threads, "unmurk-picture"), deque[Future[Value]]()
+
+    def started() -> Iterator[Future[Value]]:
+        try:
+            yield from map(pool.submit, calls)
+        except Exception as error:
+            failed = Future[Value]()
+            failed.set_exception(error)
+            yield failed
+
+    try:
+        for future in started():
+            pending.append(future)
+            while pending and (len(pending) == 2 * threads or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def side_by_side(*calls: Callable[[], Any]) -> list[Any]:

@@ -1,6 +1,6 @@
 """Step 2: what each stage of each model needs to know about the whole picture. The cost does not grow with its size."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 
 from unmurk.engine import maps as curve
 from unmurk.engine.amounts import Amounts
-from unmurk.engine.analysis import DARK_KEY, cast_gain, range_gain
+from unmurk.engine.analysis import DARK_KEY, RAISED_BLACK, cast_gain, range_gain
 from unmurk.engine.backend import Backend, padded
 from unmurk.engine.constants import DENOISE_IN_HAZE, GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
 from unmurk.engine.framing import Framing
@@ -76,16 +76,13 @@ def denoiser_for(amounts: Amounts, models: Mapping[str, ModelRecord]) -> ModelRe
     return model if amounts.denoise and model.stages[-1].kind == "denoise" else None
 
 
-def head_start(prepared: Prepared, model: ModelRecord | None, backend: Backend) -> list[Callable[[], object]]:
-    """Work for a spare core while the amounts are decided: a dark model's maps, if the picture looks dark."""
-
-    def work(model: ModelRecord) -> None:
+def head_start(prepared: Prepared, models: Mapping[str, ModelRecord], backend: Backend) -> None:
+    """Work for a spare core while the amounts are decided: the maps that a glance says will be needed."""
+    glance = prepared.thumbnail[8::16, 8::16]
+    model = models.get("dark" if glance.mean() < DARK_KEY[0] else "haze" if glance.min() > RAISED_BLACK[0] else "")
+    if model and model.has_tone_stage:
         with suppress(UnmurkError):  # It is raised again if the maps are needed.
             _maps(prepared, (), model, model.stages[0], backend)
-
-    if model and model.has_tone_stage and prepared.thumbnail[8::16, 8::16].mean() < DARK_KEY[0]:
-        return [partial(work, model)]
-    return []
 
 
 def for_pixels(plan: Plan, prepared: Prepared, backend: Backend, fast: bool) -> Plan:

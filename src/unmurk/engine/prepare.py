@@ -1,10 +1,8 @@
 """Step 1: the picture as a viewer sees it. It is upright, in a display curve, and holds only what counts."""
 
-from collections.abc import Callable, Hashable
-from functools import cached_property
-
 import numpy as np
 
+from unmurk.engine.cores import Once
 from unmurk.engine.framing import Framing
 from unmurk.engine.graphics import is_graphic
 from unmurk.engine.orientation import upright
@@ -16,7 +14,7 @@ _SAMPLED_SIDE = 1024  # Four samples to a thumbnail pixel each way average out m
 
 
 class Prepared:
-    """What the measurements may see of one picture. Each view is made when it is first asked for.
+    """What the measurements may see of one picture. Each view is made when it is first asked for, by any thread.
 
     Args:
         pixels: height x width x channel, as stored.
@@ -26,17 +24,14 @@ class Prepared:
         self.pixels, self.framing, self._threads = pixels, framing, threads
         self.window = framing.window(pixels)
         self.shape: tuple[int, ...] = pixels[self.window].shape[:2]  # Of the window, as stored.
-        self._measured: dict[Hashable, Pixels] = {}
+        self.once = Once()  # In Python 3.11, `cached_property` would make every picture wait for all the others.
 
-    def once(self, key: Hashable, measure: Callable[[], Pixels]) -> Pixels:
-        """A measurement of this picture, taken when it is first asked for."""
-        if key not in self._measured:
-            self._measured[key] = measure()
-        return self._measured[key]
-
-    @cached_property
+    @property
     def thumbnail(self) -> Pixels:
         """Float32 RGB, 256 x 256 x 3: upright, without bars, and with burnt-in text painted over."""
+        return self.once("thumbnail", self._thumbnail)
+
+    def _thumbnail(self) -> Pixels:
         inside, framing = self.pixels[self.window], self.framing
         self.check_range()
         if framing.transfer or framing.masks or self._is_partly_transparent():
@@ -44,12 +39,14 @@ class Prepared:
         small = np.ascontiguousarray(upright(thumbnail(inside, self._threads), framing.orientation))
         return without_text(small, upright(inside, framing.orientation))
 
-    @cached_property
+    @property
     def is_photo(self) -> bool:
         """False for a label mask, a depth map, a screenshot or a drawing."""
         if self.framing.is_photo is not None:
             return self.framing.is_photo
-        return not is_graphic(self.pixels[self.window], is_masked=bool(self.framing.masks))
+        return not self.once(
+            "graphic", lambda: is_graphic(self.pixels[self.window], is_masked=bool(self.framing.masks))
+        )
 
     def sample(self, rows: Pixels, columns: Pixels) -> Pixels:
         """These rows and columns of the window, as stored, in float32 RGB and the display curve.
