@@ -29,13 +29,6 @@ EXPECTED_SKIPS = (
 
 def pytest_addoption(parser):
     parser.addoption("--strict-skips", action="store_true", help="Fail a test that skips for an unexpected reason.")
-    parser.addoption("--one-case", action="store_true", help="Run only the first case of each parametrised test.")
-
-
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("--one-case"):
-        firsts = {item.nodeid.partition("[")[0]: item for item in reversed(items)}
-        items[:] = [item for item in items if firsts[item.nodeid.partition("[")[0]] is item]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -93,7 +86,7 @@ def run_unmurk():
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "unmurk", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        return subprocess.run(command, capture_output=True, text=True, check=False, **{"timeout": 600} | options)
 
     return run
 

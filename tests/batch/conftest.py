@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import ExitStack
 from itertools import count
@@ -104,17 +105,21 @@ def enhance(run_unmurk):
 
 @pytest.fixture
 def start_enhance():
-    """Start `unmurk enhance --json` and leave it running."""
+    """Start `unmurk enhance --json` and leave it running, for five minutes at most."""
     started = []
 
     def start(*arguments, **options):
         command = [sys.executable, "-m", "unmurk", "enhance", "--json", *map(str, arguments)]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | OWN_TERMINAL | options
-        started.append(subprocess.Popen(command, **options))
-        return started[-1]
+        process = subprocess.Popen(command, **options)
+        limit = threading.Timer(300, process.kill)  # Reading its output has no time limit of its own.
+        limit.start()
+        started.append((process, limit))
+        return process
 
     yield start
-    for process in started:
+    for process, limit in started:
+        limit.cancel()
         with process:
             process.kill()
 

@@ -159,12 +159,13 @@ def test_a_stopped_run_is_finished_by_the_next(pictures, start_enhance, enhance,
     process = start_enhance("in", "-o", "out", "--threads", 1)  # On many, the run could end before the signal.
     process.stdout.readline()
     stop(process)
+    later = process.stdout.readlines()  # Before waiting: a pipe on Windows holds only a dozen lines.
     assert (process.wait(60) == 130) == (stop is ctrl_c)
     assert "Traceback" not in process.stderr.read()
     done = {f"in/{path.name}" for path in Path("out").glob("[0-9]*")}
     assert 0 < len(done) < len(MANY)
     if stop is ctrl_c:
-        assert len(done) == 1 + len(process.stdout.readlines())
+        assert len(done) == 1 + len(later)
 
     assert enhance("in", "-o", "out").statuses == {name: "skipped" if name in done else "restored" for name in MANY}
     assert contents("out").keys() == contents("in").keys()
@@ -241,7 +242,7 @@ def test_ctrl_c_drops_the_clip_under_way(clip, start_enhance, contents, wait_unt
 def test_one_photo_imports_nothing_heavy(pictures):
     pictures("a.jpg")
     command = [sys.executable, "-X", "importtime", "-m", "unmurk", "enhance", "a.jpg"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
     assert not imported & {"rich", "fsspec", "ray", "torch", "av", "pandas"}

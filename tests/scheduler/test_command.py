@@ -83,7 +83,8 @@ def test_no_process_outlives_the_command(tmp_path, photo, with_fault, eventually
     with enhancing(
         tmp_path, {name: with_fault(photo, "loop", "pixels") for name in ("a.jpg", "b.jpg")}, start
     ) as process:
-        worker = psutil.Process(int(process.stderr.readline().split()[-1]))
+        said = next(line for line in process.stderr if line.startswith("fault in process"))  # Libraries may print too.
+        worker = psutil.Process(int(said.split()[-1]))
         children = psutil.Process(process.pid).children(recursive=True)
         assert worker in children
         assert ("--multiprocessing-fork" in worker.cmdline()) == (start == "spawn" or sys.platform != "linux")

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
 from playwright.sync_api import sync_playwright
+from systems import WINE
 from web.user import visiting
 
 from unmurk import Enhancer
@@ -58,6 +59,8 @@ def serve(tmp_path):
 
 @pytest.fixture(scope="module")
 def playwright():
+    if WINE:
+        pytest.skip("Playwright's driver does not start under Wine")
     with sync_playwright() as playwright:
         yield playwright
 
