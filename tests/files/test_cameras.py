@@ -90,6 +90,14 @@ def test_raw_keeps_highlights_that_only_green_has_lost(tmp_path, restore):
     assert np.ptp(steps, axis=1).max() < 1  # None is pink.
 
 
+def test_raw_loses_its_hot_pixels(tmp_path, restore):
+    light = np.full((64, 96, 3), 0.02, np.float32)
+    light[[20, 20, 41, 41], [20, 61, 20, 61]] = 1  # One at each place in the mosaic.
+    (tmp_path / "a.dng").write_bytes(dng(light))
+    result = read_rgb(restore(tmp_path / "a.dng", strength=0)[0]) / 257
+    assert result.max() < 64  # The ground is at 39, and they would be near white.
+
+
 def test_raw_loses_its_colour_speckle_and_keeps_its_colour_edges(tmp_path, restore):
     light = np.full((64, 96, 3), 0.05, np.float32)
     light[:, 48:] = 0.3, 0.03, 0.03
