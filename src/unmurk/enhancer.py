@@ -172,7 +172,7 @@ class Enhancer:
 
     def analyze(self, image: Any, info: PictureInfo | None = None) -> Analysis:
         """Say what `task="auto"` would choose for one picture, with its scores."""
-        return analyse(self.prepare(image, info), self.settings)
+        return analyse(self.prepare(image, info), self.settings, self._models)
 
     def prepare(self, image: Any, info: PictureInfo | None = None, *, earlier: Framing | None = None) -> Prepared:
         """The first step alone. `analyze` and `plan` take its result in place of a picture, and then share its work.
@@ -254,7 +254,9 @@ class Enhancer:
             wanted = Amounts(denoise=amounts.denoise)
         else:
             wanted = amounts = (
-                task if isinstance(task, Amounts) else decide(prepared, self.settings, self._checked(task))
+                task
+                if isinstance(task, Amounts)
+                else decide(prepared, self.settings, self._models, self._checked(task))
             )
         return amounts, replace(wanted, denoise=0) if skips_noise else wanted, curves
 
@@ -267,7 +269,7 @@ class Enhancer:
         """What the photo of `like` gets, and so every picture does."""
         assert self._reference
         photo = self._reference.prepared()
-        amounts = decide(photo, self.settings, self._checked(None))
+        amounts = decide(photo, self.settings, self._models, self._checked(None))
         return amounts, uniform_stages(photo, amounts, self._models, self._backend)
 
     def _checked(self, task: str | None) -> str:

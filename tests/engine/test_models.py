@@ -159,6 +159,13 @@ def test_own_models_go_behind_auto(dark_photo, hazy_photo, fine_photo):
     assert np.array_equal(enhancer(fine_photo), fine_photo)
 
 
+def test_only_the_shipped_haze_model_leaves_a_cast_to_the_white_balance(hazy_photo):
+    sandy = (hazy_photo[::4, ::4] * np.array([1, 0.75, 0.35])).astype(np.uint8)
+    balanced = [{}, {"model": "haze"}, {"model": SHIPPED_FOLDER / "haze"}, {"model": "dark"}, {"best": True}]
+    for options in *balanced, {"model": "atrous"}, {"haze_model": OLD / "haze"}:
+        assert bool(unmurk.Enhancer("both", **options).plan(sandy).amounts.white_balance) == (options in balanced)
+
+
 def test_a_second_model_measures_what_the_first_leaves():
     photo = PHOTO / np.float32(255)
     both = unmurk.enhance(photo, "both", dark_model=OLD / "dark", haze_model="atrous")

@@ -9,7 +9,7 @@ import numpy as np
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.constants import DENOISE_IN_HAZE
 from unmurk.engine.graphs import onnx_graph
-from unmurk.engine.models import CLASSIFIER
+from unmurk.engine.models import CLASSIFIER, Models, find_model
 from unmurk.engine.pixels import Pixels, centres, ramp
 from unmurk.engine.prepare import Prepared
 from unmurk.settings import AMOUNTS, CORRECTIONS, Settings
@@ -42,7 +42,7 @@ class Analysis:
     amounts: Amounts = field(default_factory=Amounts)
 
 
-def analyse(prepared: Prepared, settings: Settings) -> Analysis:
+def analyse(prepared: Prepared, settings: Settings, models: Models) -> Analysis:
     haze = haziness(prepared.thumbnail)
     # Some of a hazy picture's light is its veil, which will go.
     veil = haze and haze * min(float(_colours(prepared.thumbnail[2::4, 2::4]).mean(0).min()), 0.12)
@@ -50,17 +50,19 @@ def analyse(prepared: Prepared, settings: Settings) -> Analysis:
     if (dark or haze) and not prepared.is_photo:
         log.debug("leaving alone what is not a photograph")
         dark = haze = 0.0
-    amounts = _completed(prepared, settings, dark, haze)
+    amounts = _completed(prepared, settings, models, dark, haze)
     return Analysis(amounts.task, dark, haze, amounts)
 
 
-def decide(prepared: Prepared, settings: Settings, task: str) -> Amounts:
+def decide(prepared: Prepared, settings: Settings, models: Models, task: str) -> Amounts:
     """The amounts for a task. One that names its corrections makes them in their usual amount, whatever the picture."""
     if task == "auto":
-        return analyse(prepared, settings).amounts
+        return analyse(prepared, settings, models).amounts
     if task == "fine":
         return Amounts()
-    return _completed(prepared, settings, *(float(each in CORRECTIONS[task]) for each in ("dark", "haze", "noise")))
+    return _completed(
+        prepared, settings, models, *(float(each in CORRECTIONS[task]) for each in ("dark", "haze", "noise"))
+    )
 
 
 def darkness(thumb: Pixels) -> float:
@@ -117,13 +119,15 @@ def cast_gain(thumb: Pixels) -> Pixels:
     return gain
 
 
-def _completed(prepared: Prepared, settings: Settings, dark: float, haze: float, noise: float = 0) -> Amounts:
+def _completed(
+    prepared: Prepared, settings: Settings, models: Models, dark: float, haze: float, noise: float = 0
+) -> Amounts:
     """The user's numbers, and for each that is left on auto, what follows from the others."""
     given = {name: value for name in AMOUNTS if (value := getattr(settings, name)) != "auto"}
     shadows, dehaze = given.get("shadows", dark), given.get("dehaze", haze)
     cast = 0.0
-    # Sand and water tint all that is seen through them. A model that the user names treats colour as it was taught to.
-    if haze and {settings.model, settings.haze_model} <= {None, "haze", "noise", "noise-best"}:
+    # Sand and water tint all that is seen through them.
+    if haze and (models.get("haze") or find_model("haze")).leaves_cast:
         gain = cast_gain(prepared.thumbnail)
         cast = 0.8 * haze * _ramp(np.ptp(np.log(gain)), CAST) * _ramp(gain[1] / gain[2], SKY_BLUE)
     denoise = min(1.0, max(noise, shadows, DENOISE_IN_HAZE * dehaze, given["exposure"]))

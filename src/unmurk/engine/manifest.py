@@ -9,6 +9,8 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
+from unmurk.engine.constants import DENOISE_IN_HAZE
+
 FORMAT = 2
 MODEL_TASKS = ("dark", "haze", "noise")
 PRECISIONS = ("float32", "int8")
@@ -62,6 +64,10 @@ class StageSpec:
             raise ValueError(f"a {self.kind} stage cannot have the precisions {list(self.precisions)}")
         if self.kind in ("detail", "denoise") and self.multiple % 2:
             raise ValueError(f"multiple is {self.multiple}, but a detail stage works on 2x2 blocks")
+
+    def share(self, denoise: float) -> float:
+        """How much of a detail stage's correction to apply. It has no meter, and was taught to apply all of it."""
+        return min(denoise / DENOISE_IN_HAZE, 1)
 
 
 @dataclass(frozen=True)
@@ -120,6 +126,11 @@ class Manifest:
     @property
     def has_tone_stage(self) -> bool:
         return self.stages[0].kind == "curve"
+
+    @property
+    def has_meter(self) -> bool:
+        """A model without one was taught the noise that goes with each level, and must see the levels as they are."""
+        return self.stages[-1].kind == "denoise"
 
     def manifest(self) -> str:
         """The text of `model.json`."""

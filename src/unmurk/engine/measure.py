@@ -1,6 +1,6 @@
 """Step 2: what each stage of each model needs to know about the whole picture. The cost does not grow with its size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,11 +11,11 @@ from unmurk.engine import maps as curve
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.analysis import DARK_KEY, RAISED_BLACK, cast_gain, range_gain
 from unmurk.engine.backend import Backend, padded
-from unmurk.engine.constants import DENOISE_IN_HAZE, GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
+from unmurk.engine.constants import GAIN_STEP, THUMBNAIL_SIDE, eased, gate_stride
 from unmurk.engine.framing import Framing
 from unmurk.engine.kernels import MAPS
 from unmurk.engine.manifest import StageSpec
-from unmurk.engine.models import ModelRecord, find_model
+from unmurk.engine.models import ModelRecord, Models, find_model
 from unmurk.engine.noise import told
 from unmurk.engine.orientation import as_stored, upright
 from unmurk.engine.panorama import seamless
@@ -31,14 +31,13 @@ _NOTHING = np.empty(0, np.float32)
 def measure(
     prepared: Prepared,
     amounts: Amounts,
-    models: Mapping[str, ModelRecord],
+    models: Models,
     backend: Backend,
     given: Sequence[Stage] = (),
 ) -> tuple[Stage, ...]:
     """The stages for these amounts, in order. Each measures the picture as those before it will leave it.
 
     Args:
-        models: by correction, in place of the shipped ones.
         given: stages that come first, and are the same whichever way the picture is turned.
     """
     stages = list(given)
@@ -51,7 +50,7 @@ def measure(
         model = models.get(correction) or find_model(correction)
         for spec in model.stages:
             if spec.kind == "detail" and amounts.denoise and "noise" not in models:
-                stages.append(Stage(model, spec, _NOTHING, min(amounts.denoise / DENOISE_IN_HAZE, 1)))
+                stages.append(Stage(model, spec, _NOTHING, spec.share(amounts.denoise)))
             elif spec.kind == "curve":
                 stages.append(Stage(model, spec, curve.scaled(_maps(prepared, stages, model, spec, backend), amount)))
             elif spec.kind == "network":
@@ -69,14 +68,14 @@ def measure(
     )
 
 
-def denoiser_for(amounts: Amounts, models: Mapping[str, ModelRecord]) -> ModelRecord | None:
+def denoiser_for(amounts: Amounts, models: Models) -> ModelRecord | None:
     """The model whose denoise stage ends the plan: the one for "noise", or else that of the last correction."""
     last = "dark" if amounts.shadows else "haze" if amounts.dehaze else "noise"
     model = models.get("noise") or models.get(last) or find_model(last)
-    return model if amounts.denoise and model.stages[-1].kind == "denoise" else None
+    return model if amounts.denoise and model.has_meter else None
 
 
-def head_start(prepared: Prepared, models: Mapping[str, ModelRecord], backend: Backend) -> None:
+def head_start(prepared: Prepared, models: Models, backend: Backend) -> None:
     """Work for a spare core while the amounts are decided: the maps that a glance says will be needed."""
     glance = prepared.thumbnail[8::16, 8::16]
     model = models.get("dark" if glance.mean() < DARK_KEY[0] else "haze" if glance.min() > RAISED_BLACK[0] else "")
@@ -121,8 +120,7 @@ def _maps(
         return seamless(make_maps, thumb) if prepared.framing.wraps else make_maps(thumb)
 
     def first_maps() -> Pixels:
-        # A model that has no meter was taught the noise that goes with each level, and must see the levels as they are.
-        if model.stages[-1].kind != "denoise" or (gain := range_gain(prepared)) == 1:
+        if not model.has_meter or (gain := range_gain(prepared)) == 1:
             return maps_of(prepared.thumbnail)
         maps = maps_of(prepared.thumbnail * np.float32(gain))
         maps[..., curve.SLOPE] *= gain

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,11 @@ class ModelRecord(Manifest):
     def name(self) -> str:
         return self.folder.name
 
+    @property
+    def leaves_cast(self) -> bool:
+        """Whether it leaves the tint of sand or water to the white balance. Others treat colour as taught."""
+        return self.folder == SHIPPED_FOLDER / "haze"
+
     def graph_file(self, graph: str) -> Path:
         return self.folder / f"{graph}.onnx"
 
@@ -35,6 +41,9 @@ class ModelRecord(Manifest):
 
     def damaged(self, cause: str) -> UnmurkError:
         return UnmurkError(f"the model {self.folder} is damaged", cause)
+
+
+Models = Mapping[str, ModelRecord]  # By correction, in place of the shipped ones.
 
 
 def find_model(model: str | os.PathLike[str]) -> ModelRecord:
