@@ -67,8 +67,12 @@ def test_format_1_of_a_papers_network_becomes_what_is_shipped(name):
     record = find_model(name)
     stage = record.stages[0]
     old = {"format": 1, "architecture": name, "config": record.config, "task": record.task, "about": {}}
-    old |= {"reach": stage.reach, "multiple": stage.multiple, "graphs": sorted(set(record.graphs) - {"tile-int8"})}
-    in_floats = replace(stage, precisions={"float32": stage.precisions["float32"]})
+    old |= {
+        "reach": stage.reach,
+        "multiple": stage.multiple,
+        "graphs": sorted(set(record.graphs) - {"tile-int8", "gates-int8"}),
+    }
+    in_floats = replace(stage, precisions={"float32": replace(stage.precisions["float32"], measure=None)})
     assert parse_manifest(json.dumps(old).encode()).stages == (in_floats,)
 
 

@@ -111,7 +111,10 @@ class Backend(ABC):
 
     def network(self, stage: Stage, source: Tile, keep: Window, target: Tile) -> None:
         image, held = padded(self.to_numpy(source), stage.spec.multiple), [stage.measured] * bool(stage.spec.measure)
-        restored = self.run(stage.model, stage.graph, image, *held, shape=image.shape)
+        if stage.done and stage.done.precision == stage.precision and np.array_equal(stage.done.source, image):
+            restored = stage.done.restored
+        else:
+            restored = self.run(stage.model, stage.graph, image, *held, shape=image.shape)
         passes.apply_strength(source[keep], plain_rows(restored)[keep], stage.amount, target, self.threads)
 
     def apply_table(self, source: Tile, table: Pixels, target: Tile) -> None:
@@ -158,7 +161,7 @@ class OnnxBackend(Backend):
 
     def graph(self, model: ModelRecord, name: str) -> Graph:
         stage, file = model.stages[-1], model.graph_file(name)
-        if "int8" in stage.precisions and name == stage.precisions["int8"].graph:
+        if "int8" in stage.precisions and name in stage.precisions["int8"].graphs:
             return onnx_graph(file, self.threads)
         if stage.kind == "network":
             return onnx_graph(file, self.threads, self._for_networks)

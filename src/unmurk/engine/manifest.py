@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import chain
 from typing import Any
 
 from unmurk.engine.constants import DENOISE_IN_HAZE
@@ -26,16 +27,25 @@ class NewerFormatError(ValueError):
 
 @dataclass(frozen=True)
 class Variant:
-    """A stage's graph in one precision, and the size of tile that bounds its working memory."""
+    """A stage's graph in one precision, and the size of tile that bounds its working memory.
+
+    A network may have a `measure` graph of its own here. That gives a column: its values, and then the restored pixels.
+    """
 
     graph: str
     tile_pixels: int
     weight_bits: int = 32
+    measure: str | None = None
 
     def __post_init__(self) -> None:
-        _check_graph_name(self.graph)
+        for name in self.graphs:
+            _check_graph_name(name)
         _check_whole("tile_pixels", self.tile_pixels, 1000, MAX_TILE_PIXELS)
         _check_whole("weight_bits", self.weight_bits, 1, 32)
+
+    @property
+    def graphs(self) -> list[str]:
+        return [self.graph] if self.measure is None else [self.graph, self.measure]
 
 
 @dataclass(frozen=True)
@@ -120,8 +130,8 @@ class Manifest:
     @property
     def graphs(self) -> list[str]:
         """The names of all its ONNX files, without the suffix."""
-        each = ([stage.measure, *(variant.graph for variant in stage.precisions.values())] for stage in self.stages)
-        return [name for names in each for name in names if name]
+        each = (chain([stage.measure], *(one.graphs for one in stage.precisions.values())) for stage in self.stages)
+        return list(dict.fromkeys(name for names in each for name in names if name))
 
     @property
     def has_tone_stage(self) -> bool:
@@ -164,10 +174,13 @@ def stages_for(
 ) -> tuple[StageSpec, ...]:
     """The stages of a model whose graphs have the usual names. The rest describes the graph that runs on tiles."""
     if "detail" not in graphs:
-        precisions = {"float32": Variant("tile", tile_pixels or MAX_TILE_PIXELS)}
+        gates = "gates" if "gates" in graphs else None
+        precisions = {"float32": Variant("tile", tile_pixels or MAX_TILE_PIXELS, measure=gates)}
         if "tile-int8" in graphs:  # Some of its layers stay in float32, and take as much memory as before.
-            precisions["int8"] = replace(precisions["float32"], graph="tile-int8", weight_bits=weight_bits)
-        return (StageSpec("network", "gates" if "gates" in graphs else None, precisions, reach, multiple),)
+            precisions["int8"] = Variant(
+                "tile-int8", precisions["float32"].tile_pixels, weight_bits, gates and "gates-int8"
+            )
+        return (StageSpec("network", gates, precisions, reach, multiple),)
     precisions = {"float32": Variant("detail", tile_pixels or 800_000)}
     if "detail-int8" in graphs:
         tile_pixels = min(MAX_TILE_PIXELS, 3 * precisions["float32"].tile_pixels)
@@ -185,7 +198,9 @@ def _stages_of_format_1(stated: dict[str, Any]) -> tuple[StageSpec, ...]:
     """Format 1 listed only the graphs, and left the tile sizes to the release that read it."""
     _check_type("graphs", stated["graphs"], list)
     tile_pixels = {"rsend": 530_000}.get(stated["architecture"])
-    return stages_for(stated["graphs"], stated["reach"], stated["multiple"], tile_pixels, weight_bits=8)
+    *curve, last = stages_for(stated["graphs"], stated["reach"], stated["multiple"], tile_pixels, weight_bits=8)
+    # Its graph of gates gave no picture.
+    return *curve, replace(last, precisions={name: replace(one, measure=None) for name, one in last.precisions.items()})
 
 
 def _check_type(name: str, value: object, kind: type) -> None:

@@ -1,5 +1,6 @@
 """Step 2: what each stage of each model needs to know about the whole picture. The cost does not grow with its size."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,9 +21,9 @@ from unmurk.engine.noise import told
 from unmurk.engine.orientation import as_stored, upright
 from unmurk.engine.panorama import seamless
 from unmurk.engine.pixels import Pixels
-from unmurk.engine.plan import Plan, Stage
+from unmurk.engine.plan import Pass, Plan, Stage
 from unmurk.engine.prepare import Prepared
-from unmurk.engine.render import is_blank, render
+from unmurk.engine.render import is_blank, precision_for, render
 from unmurk.errors import UnmurkError
 
 _NOTHING = np.empty(0, np.float32)
@@ -54,7 +55,7 @@ def measure(
             elif spec.kind == "curve":
                 stages.append(Stage(model, spec, curve.scaled(_maps(prepared, stages, model, spec, backend), amount)))
             elif spec.kind == "network":
-                stages.append(Stage(model, spec, _gates(prepared, stages, model, spec, backend), min(amount, 1)))
+                stages.append(_with_gates(Stage(model, spec, _NOTHING, min(amount, 1)), prepared, stages, backend))
     if amounts.exposure:
         stages.append(_gain_stage(curve.gain_for(amounts.exposure)))
     if denoiser := denoiser_for(amounts, models):
@@ -139,15 +140,24 @@ def _run_tone_graph(backend: Backend, model: ModelRecord, graph: str, thumb: Pix
     return curve.completed(maps)
 
 
-def _gates(
-    prepared: Prepared, earlier: Sequence[Stage], model: ModelRecord, spec: StageSpec, backend: Backend
-) -> Pixels:
-    if spec.measure is None:
-        return _NOTHING
-    step = gate_stride(*prepared.shape)
+def _with_gates(stage: Stage, prepared: Prepared, earlier: Sequence[Stage], backend: Backend) -> Stage:
+    if stage.spec.measure is None:
+        return stage
+    precision = precision_for(stage.spec, prepared.pixels.dtype, backend)
+    variant = stage.spec.precisions[precision]
+    is_one_pass = variant.measure and math.prod(prepared.shape) <= variant.tile_pixels
+    step = 1 if is_one_pass else gate_stride(*prepared.shape)
     sample = prepared.sample(*(np.arange(0, size, step) for size in prepared.shape))
-    sample = toned(earlier, upright(sample, prepared.framing.orientation), backend)
-    return backend.run(model, spec.measure, padded(sample, spec.multiple))
+    sample = padded(toned(earlier, upright(sample, prepared.framing.orientation), backend), stage.spec.multiple)
+    graph = variant.measure or stage.spec.measure
+    output = backend.run(stage.model, graph, sample)
+    if len(output) == 1:  # Older graphs give the gates alone.
+        return replace(stage, measured=output)
+    if output.size <= sample.size:
+        raise stage.model.damaged(f"its graph {graph} gave the shape {output.shape}, and not gates and a picture")
+    gates, restored = np.split(output.ravel(), [-sample.size])
+    done = Pass(precision, sample, restored.reshape(sample.shape)) if is_one_pass else None
+    return replace(stage, measured=gates[None, None].copy(), done=done)
 
 
 def _gain_and_level(prepared: Prepared, earlier: Sequence[Stage], backend: Backend) -> Pixels:

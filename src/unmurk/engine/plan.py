@@ -1,7 +1,7 @@
 """What was decided for a whole picture, and holds for it at any size."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from unmurk.engine.amounts import Amounts
 from unmurk.engine.framing import Framing
@@ -9,6 +9,14 @@ from unmurk.engine.manifest import StageSpec
 from unmurk.engine.models import ModelRecord
 from unmurk.engine.pixels import Pixels
 from unmurk.errors import UsageError
+
+
+class Pass(NamedTuple):
+    """What a network made of a picture."""
+
+    precision: str
+    source: Pixels
+    restored: Pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +28,7 @@ class Stage:
     measured: Pixels
     amount: float = 1  # How much of its change to make. A curve has its amount in its maps instead.
     precision: str = "float32"  # Which of its graphs runs. `render` chooses, for the pixels and the back end.
+    done: Pass | None = None  # The pass that measured a network's gates. Those very pixels need no second one.
 
     @property
     def kind(self) -> str:
@@ -65,7 +74,9 @@ class Plan:
             return old + float(weight) * (new - old)
 
         stages = (
-            replace(new, measured=between(old.measured, new.measured), amount=between(old.amount, new.amount))
+            replace(
+                new, measured=between(old.measured, new.measured), amount=between(old.amount, new.amount), done=None
+            )
             for old, new in zip(self.stages, other.stages, strict=True)
         )
         return replace(other, stages=tuple(stages))

@@ -11,7 +11,7 @@ import numpy as np
 
 from unmurk import heartbeat
 from unmurk.engine.backend import Backend, Tile
-from unmurk.engine.manifest import MAX_TILE_PIXELS
+from unmurk.engine.manifest import MAX_TILE_PIXELS, StageSpec
 from unmurk.engine.passes import Placement
 from unmurk.engine.pixels import Pixels, working_dtype
 from unmurk.engine.plan import Plan, Stage
@@ -42,7 +42,9 @@ def render(
     _copy_surround(pixels, result, window)
     pixels, result = pixels[window], result[window]
     height, width = pixels.shape[:2]
-    stages = tuple(replace(stage, precision=_precision(stage, pixels.dtype, backend, best)) for stage in plan.stages)
+    stages = tuple(
+        replace(stage, precision=precision_for(stage.spec, pixels.dtype, backend, best)) for stage in plan.stages
+    )
     variants = [stage.spec.precisions[stage.precision] for stage in stages if stage.spec.precisions]
     tile_pixels = min((variant.tile_pixels for variant in variants), default=MAX_TILE_PIXELS)
     reach, multiple = sum(stage.spec.reach for stage in stages), math.lcm(*(stage.spec.multiple for stage in stages))
@@ -83,12 +85,12 @@ def is_blank(samples: Pixels) -> bool:
     return not (0.02 < samples.mean() < 0.98 and samples.std() > 0.01)
 
 
-def _precision(stage: Stage, dtype: Any, backend: Backend, best: bool) -> str:
-    variant = stage.spec.precisions.get("int8")
+def precision_for(spec: StageSpec, dtype: Any, backend: Backend, best: bool = False) -> str:
+    variant = spec.precisions.get("int8")
     if not variant or not backend.takes_int8(variant) or dtype.kind != "u":
         return "float32"
     # A 16-bit picture keeps its finer levels through the denoiser, whose correction is added to them.
-    return "int8" if dtype.itemsize == 1 or (stage.kind == "denoise" and not best) else "float32"
+    return "int8" if dtype.itemsize == 1 or (spec.kind == "denoise" and not best) else "float32"
 
 
 def _run_stages(

@@ -58,6 +58,8 @@ def save_model(
     for name, content in files.items():
         with atomic_write(folder / name) as temporary:
             temporary.write_bytes(content)
-    for name in {"detail-int8", "tile-int8"} - set(graphs):  # a model that was here before may have had one
+    for name in {"detail-int8", "tile-int8", "gates-int8"} - set(
+        graphs
+    ):  # a model that was here before may have had one
         (folder / f"{name}.onnx").unlink(missing_ok=True)
     return record

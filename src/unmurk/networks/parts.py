@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from unmurk.engine.constants import NOISE_CELL, NOISE_CELLS, THUMBNAIL_SIDE
 from unmurk.engine.kernels import BLOCK, BLOCK_OUTPUTS
 from unmurk.networks.detail import Detail, ToldDetail
+from unmurk.networks.excitation import Gates
 from unmurk.networks.meter import NoiseMeter
 
 
@@ -45,11 +46,18 @@ def parts_of(network: Any) -> dict[str, Part]:
         return {**parts, "detail": Part(ChannelsLast(detail, Detail.correction), blocks)}
     inputs, parts = {"image": torch.rand(1, 32, 32, 3)}, {}
     if hasattr(network, "gates"):
-        measure = ChannelsLast(network, type(network).gates)
-        if (gates := measure(inputs["image"].to(next(network.parameters()).device))).numel():
-            parts["gates"] = Part(measure, inputs)
+        gates = ChannelsLast(network, type(network).gates)(inputs["image"].to(next(network.parameters()).device))
+        if gates.numel():
+            parts["gates"] = Part(ChannelsLast(network, _gates_and_picture), inputs)
             inputs = {**inputs, "gates": gates}
     return {**parts, "tile": Part(ChannelsLast(network, type(network).tile), inputs)}
+
+
+def _gates_and_picture(network: Any, image: Tensor) -> Tensor:
+    """One column: the gates, and then the pixels of the pass that measured them."""
+    gates = Gates()
+    restored = network._restore(image, gates).permute(0, 2, 3, 1)
+    return torch.cat([each.flatten() for each in (*gates.used, restored)]).view(1, 1, -1, 1)
 
 
 @torch.no_grad()

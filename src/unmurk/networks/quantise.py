@@ -20,7 +20,7 @@ from unmurk.networks.atrous import Atrous
 from unmurk.networks.padding import padded
 from unmurk.networks.parts import on_blocks
 from unmurk.networks.quantise_detail import quantised_detail
-from unmurk.networks.quantise_papers import quantised_tile
+from unmurk.networks.quantise_papers import quantised_parts
 from unmurk.networks.rsend import RSEND
 
 MOST_ERROR = 1.1  # as an RMS over the samples, in 8-bit levels
@@ -29,7 +29,7 @@ SAMPLE_PIXELS = {"rsend": 16_000, "atrous": 70_000}  # at most; each of those ta
 
 @torch.no_grad()
 def graphs_in_bytes(network: Any, samples: Sequence[Tensor]) -> dict[str, bytes]:
-    """The graph by its name, with its ranges measured on `samples`; or nothing, if it strays from the network.
+    """The graphs by their names, with ranges measured on `samples`; or nothing, if they stray from the network.
 
     Each is a typical input, 3 x H x W, or one that has been through a curve, with its noise map: 7 x H x W.
     """
@@ -38,9 +38,9 @@ def graphs_in_bytes(network: Any, samples: Sequence[Tensor]) -> dict[str, bytes]
         images = [_thinned_out(image, network) for image in images]
     # A model also meets pictures, and parts of them, that need no help. Its own results stand in for those.
     images += [network(image).clamp(0, 1) for image in images[::4] if image.shape[1] == 3]
-    graph, error = (_tile_in_bytes if is_paper else _detail_in_bytes)(network, images)
+    graphs, error = (_tile_in_bytes if is_paper else _detail_in_bytes)(network, images)
     logging.getLogger(__name__).debug("the 8-bit graph is off by %.2f levels", error)
-    return {"tile-int8" if is_paper else "detail-int8": graph} if error < MOST_ERROR else {}
+    return {f"{name}-int8": graph for name, graph in graphs.items()} if error < MOST_ERROR else {}
 
 
 def _thinned_out(image: Tensor, network: RSEND | Atrous) -> Tensor:
@@ -49,17 +49,16 @@ def _thinned_out(image: Tensor, network: RSEND | Atrous) -> Tensor:
     return padded(image[..., ::step, ::step], network.multiple)
 
 
-def _tile_in_bytes(network: Any, images: Sequence[Tensor]) -> tuple[bytes, float]:
-    graph = quantised_tile(network, images)
-    session, results, wanted = session_for(graph, 1, CPU), [], []
-    for image in images[::4]:
-        inputs = [image, network.gates(image)] if len(session.get_inputs()) > 1 else [image]
-        results.append(_output(session, *inputs).clamp(0, 1))
-        wanted.append(network(image).clamp(0, 1))
-    return graph, _error(results, wanted)
+def _tile_in_bytes(network: Any, images: Sequence[Tensor]) -> tuple[dict[str, bytes], float]:
+    graphs = quantised_parts(network, images)
+    session, results, wanted = session_for(graphs.get("gates", graphs["tile"]), 1, CPU), [], []
+    for image in images[::4]:  # Both graphs end in the picture.
+        results.append(_as_array(_output(session, image)).ravel()[-image.numel() :].clip(0, 1))
+        wanted.append(_as_array(network(image)).ravel().clip(0, 1))
+    return graphs, _error(results, wanted)
 
 
-def _detail_in_bytes(network: Any, images: Sequence[Tensor]) -> tuple[bytes, float]:
+def _detail_in_bytes(network: Any, images: Sequence[Tensor]) -> tuple[dict[str, bytes], float]:
     inputs = [network.toned(image)[:2] if image.shape[1] == 3 else (image[:, :3], image[:, 3:]) for image in images]
     blocks = [_as_blocks(toned, guide, network.detail.multiple) for toned, guide in inputs]
     detail = on_blocks(network.detail)
@@ -67,7 +66,7 @@ def _detail_in_bytes(network: Any, images: Sequence[Tensor]) -> tuple[bytes, flo
     session = session_for(graph, 1, CPU)
     step, zero = (float(session.get_modelmeta().custom_metadata_map[name]) for name in ("step", "zero"))
     changes = [(_output(session, (block * 255).round().byte())[:, :12].float() - zero) * step for block in blocks]
-    return graph, _error(changes, [detail.correction(block)[:, :12] for block in blocks])
+    return {"detail": graph}, _error(changes, [detail.correction(block)[:, :12] for block in blocks])
 
 
 def _as_blocks(toned: Tensor, guide: Tensor, multiple: int) -> Tensor:
@@ -89,5 +88,5 @@ def _output(session: onnxruntime.InferenceSession, *inputs: Tensor) -> Tensor:
     return torch.from_numpy(session.run(None, feed)[0]).permute(0, 3, 1, 2)
 
 
-def _error(results: list[Tensor], wanted: list[Tensor]) -> float:
-    return 255 * float(np.mean([(a - b).square().mean() for a, b in zip(results, wanted, strict=True)])) ** 0.5
+def _error(results: Sequence[Any], wanted: Sequence[Any]) -> float:
+    return 255 * float(np.mean([((a - b) ** 2).mean() for a, b in zip(results, wanted, strict=True)])) ** 0.5

@@ -25,27 +25,30 @@ from unmurk.networks.rsend import RSEND
 
 
 @torch.no_grad()
-def quantised_tile(network: RSEND | Atrous, images: Sequence[Tensor]) -> bytes:
-    """The graph `tile`, with its ranges measured on `images`, each 1 x 3 x H x W."""
-    copy: Any = deepcopy(network)
-    part = parts_of(copy)["tile"]
+def quantised_parts(network: RSEND | Atrous, images: Sequence[Tensor]) -> dict[str, bytes]:
+    """The graph of each of its parts, with their ranges measured on `images`, each 1 x 3 x H x W."""
+    copy: Any = deepcopy(network).requires_grad_(False)
+    parts = parts_of(copy)
     if isinstance(copy, Atrous):
-        layers = [layer for pair in copy.deep.children() for layer in pair.children()]
-        return part_graph(part._replace(module=_AtrousInBytes(copy, layers, _Survey(copy, layers, images))))
+        return {"tile": part_graph(parts["tile"]._replace(module=_AtrousInBytes(copy, images)))}
     # The decomposition stays in float32: it sees the few levels of a dark picture, and all that follows amplifies it.
     stages: list[Any] = [
         each for each in copy.modules() if isinstance(each, GatedStage) and each is not copy.decomposition.features
     ]
-    # So does the last block of the denoiser, whose errors would go straight into the result.
-    chosen = {stage: stage.blocks[:-1] if stage is copy.denoiser else stage.blocks for stage in stages}
+    # So do the last two blocks of the denoiser, whose errors would go straight into the result.
+    chosen = {stage: stage.blocks[:-2] if stage is copy.denoiser else stage.blocks for stage in stages}
     blocks = [block for some in chosen.values() for block in some]
     for block in (block for block in blocks if isinstance(block.norm, nn.BatchNorm2d)):
         block.first, block.norm = fuse_conv_bn_eval(block.first, block.norm), nn.Identity()
-    survey = _Survey(copy, [layer for block in blocks for layer in (block, block.first, block.second)], images)
+    decoder = copy.enhancer.decoder  # Its stem is as wide as a block. Those of the other stages are not.
+    layers = [decoder.stem, *(layer for block in blocks for layer in (block, block.first, block.second))]
+    survey = _Survey(copy, layers, images)
+    copy.enhancer.decoder = _BlocksInBytes(chosen.pop(decoder), survey, decoder.stem)
     for stage, some in chosen.items():
         stage.blocks = nn.ModuleList([_BlocksInBytes(some, survey), *stage.blocks[len(some) :]])
+    copy.decomposition = _JoinedDecomposition(copy.decomposition)
     copy.dark_regions = _FoldedDarkRegions(copy.dark_regions)
-    return part_graph(part)
+    return {name: part_graph(part) for name, part in parts.items()}
 
 
 class _Survey:
@@ -133,15 +136,49 @@ class _ConvInBytes:
         like = torch.empty(*map(int, values.shape[:3]), len(self._weight), dtype=torch.uint8)
         return _operator("com.microsoft::QLinearConv", like, *inputs, **self._attributes)
 
+    def mean(self, values: Tensor) -> Tensor:
+        """That of a 3x3 convolution's output with no gate, from the mean of what each tap reads. Zero is the byte 0."""
+
+        def taps(size: int) -> Tensor:
+            places = torch.arange(size)
+            return torch.stack([places < size - 1, places >= 0, places > 0])
+
+        _, height, width, channels = values.shape
+        rows = values.reshape(1, 1, height, -1)
+        rows = _operator("MatMulInteger", rows[:, :, :1].expand(-1, -1, 3, -1).int(), taps(height).byte(), rows)
+        means = taps(width).float() @ rows.float().reshape(1, 3, width, channels) / (height * width)
+        steps = self._steps * self.before.step * self.after.shape
+        weight = _operator("DequantizeLinear", self._weight.float(), self._weight, steps, axis_i=0)
+        products = weight.reshape(len(steps), -1) @ means.permute(0, 3, 1, 2).reshape(-1, 1)
+        return products.view(1, -1, 1, 1) + (self._bias * steps).view(1, -1, 1, 1)
+
+
+class _ConvOnPairs(_ConvInBytes):
+    """The same, with each pair of pixels as one of twice the channels. ONNX Runtime is slow for 16 of them."""
+
+    def __init__(self, layer: nn.Conv2d, before: Levels, after: Levels, survey: _Survey) -> None:
+        super().__init__(layer, before, after, survey)
+        both = torch.cat([F.pad(self._weight, (pixel, 1 - pixel)) for pixel in (0, 1)])
+        self._weight = both.unflatten(3, (-1, 2)).permute(0, 4, 1, 2, 3).flatten(1, 2).contiguous()
+        self._steps, self._bias, reach = self._steps.repeat(2), self._bias.repeat(2), int(layer.padding[0])
+        self._attributes["pads_i"] = [reach, reach // 2] * 2
+
+    def __call__(self, values: Tensor, gate: Tensor | None = None) -> Tensor:
+        return super().__call__(values.reshape(1, values.shape[1], -1, len(self._weight))).reshape(values.shape)
+
 
 class _BlocksInBytes(nn.Module):
-    """Blocks that follow one another in one of RSEND's stages."""
+    """Blocks that follow one another in one of RSEND's stages, after its `stem` and a ReLU if that is given."""
 
-    def __init__(self, blocks: Any, survey: _Survey) -> None:
+    def __init__(self, blocks: Any, survey: _Survey, stem: nn.Conv2d | None = None) -> None:
         super().__init__()
         sums = [survey.seen(blocks[0], "input"), *(survey.seen(block, "output") for block in blocks)]
         shape = shared_shape(sums)
         self._sums, self._blocks = [levels_for(seen, shape) for seen in sums], []
+        self._stem = None
+        if stem:
+            before = levels_for(seen := survey.seen(stem, "input"), shared_shape([seen]))
+            self._stem = _ConvInBytes(stem, before, self._sums[0], survey)
         for block, before in zip(blocks, self._sums, strict=False):
             hidden = survey.seen(block.second, "input")
             first = _ConvInBytes(block.first, before, levels_for(hidden, shared_shape([hidden])), survey)
@@ -149,11 +186,28 @@ class _BlocksInBytes(nn.Module):
             self._blocks.append((first, second, block.excitation))
 
     def forward(self, features: Tensor, gates: Gates) -> Tensor:
-        values = _to_bytes(features, self._sums[0])
+        values = (
+            self._stem(_to_bytes(features, self._stem.before)) if self._stem else _to_bytes(features, self._sums[0])
+        )
         for (first, second, excitation), after in zip(self._blocks, self._sums[1:], strict=True):
-            change = second(first(values), gates.take(excitation, features) if excitation else None)
+            hidden = first(values)
+            # Where the gates are fixed, the mean is not used, and so is left out of the graph.
+            change = second(hidden, gates.take(excitation, second.mean(hidden)) if excitation else None)
             values = _sum(values, first.before, change, second.after, after)
         return _to_planes(values, self._sums[-1])
+
+
+class _JoinedDecomposition(nn.Module):
+    """`Decomposition`, with its two heads as one. ONNX Runtime takes as long for one channel as for 16."""
+
+    def __init__(self, decomposition: Any) -> None:
+        super().__init__()
+        self.features, heads = decomposition.features, (decomposition.reflectance, decomposition.illumination)
+        self._weight, self._bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
+
+    def forward(self, image: Tensor, gates: Gates) -> tuple[Tensor, Tensor]:
+        both = F.conv2d(self.features(image, gates), self._weight, self._bias, padding=1).sigmoid()
+        return both[:, :3], both[:, 3:]
 
 
 class _FoldedDarkRegions(nn.Module):
@@ -171,6 +225,10 @@ class _FoldedDarkRegions(nn.Module):
         return merged
 
 
+def _relu(values: Tensor, levels: Levels) -> Tensor:
+    return _operator("Clip", values, values, _scale(levels)[1])
+
+
 def _prelu(values: Tensor, slopes: Tensor, before: Levels, after: Levels) -> Tensor:
     """PReLU has no 8-bit operator, and its float one is slow. So a depthwise convolution scales the negative part."""
     zero, channels = _scale(before)[1], len(slopes)
@@ -179,33 +237,63 @@ def _prelu(values: Tensor, slopes: Tensor, before: Levels, after: Levels) -> Ten
     negative = _operator("Clip", values, values, torch.tensor(0, dtype=torch.uint8), zero)
     inputs = negative, *_scale(before), *weights, *_scale(after)
     negative = _operator("com.microsoft::QLinearConv", values, *inputs, channels_last_i=1, group_i=channels)
-    return _sum(_operator("Clip", values, values, zero), before, negative, after, after)
+    return _sum(_relu(values, before), before, negative, after, after)
 
 
 class _AtrousInBytes(nn.Module):
-    """`Atrous.tile`, with channels last. A change to the LL band alone is the same change all over its block."""
+    """`Atrous.tile`, with channels last. A change to the LL band alone is the same change all over its block.
 
-    def __init__(self, network: Any, layers: Sequence[Any], survey: _Survey) -> None:
+    The first layer stays in float32, and the second's PReLU is not rounded for the shortcut, which leads straight out.
+    """
+
+    def __init__(self, network: Any, images: Sequence[Tensor]) -> None:
         super().__init__()
-        self.network, self._layers = network, []
+        layers = [layer for pair in (network.shallow, *network.deep) for layer in pair][2:]
+        survey = _Survey(network, layers, images)
+        self.network = network
+        self._layers: list[tuple[_ConvInBytes, Tensor, Levels]] = []
         before = levels_for(seen := survey.seen(layers[0], "input"), shared_shape([seen]))
         for convolution, activation in zip(layers[::2], layers[1::2], strict=True):
             raw = levels_for(seen := survey.seen(convolution, "output"), shared_shape([seen]))
             # With the same step, the positive values are not rounded a second time.
             after = levels_for(survey.seen(activation, "output"), raw.shape, least_step=raw.step)
-            self._layers.append((_ConvInBytes(convolution, before, raw, survey), activation.weight.detach(), after))
+            kind = _ConvInBytes if self._layers else _ConvOnPairs
+            self._layers.append((kind(convolution, before, raw, survey), activation.weight, after))
             before = after
 
     def forward(self, pixels: Tensor) -> Tensor:
-        network, image = self.network, pixels.permute(0, 3, 1, 2)
-        shallow = network.shallow(2 * F.avg_pool2d(image, network.band_scale) - 1)
-        values = _to_bytes(F.max_pool2d(shallow, 2), self._layers[0][0].before)
-        merging, deep = network.merge.weight.detach()[:, :, 0, 0].T, network.merge.bias
-        for index, (convolution, slopes, levels) in enumerate(self._layers):
+        network, side = self.network, self.network.band_scale
+        strips = pixels.reshape(1, pixels.shape[1] // side, side, -1)  # Each is a row of blocks.
+        sums = sum((strips[:, :, row] for row in range(1, side)), strips[:, :, 0]).reshape(
+            1, strips.shape[1], -1, 3 * side
+        )
+        small = sums @ (torch.eye(3).repeat(side, 1) * 2 / side**2) - 1
+        (convolution, slopes, levels), *deeper = self._layers
+        first, bend = network.shallow[0](small.permute(0, 3, 1, 2)), network.shallow[1].weight.view(-1, 1, 1) - 1
+        raw = convolution(_to_bytes(first + bend * first.clamp(max=0), convolution.before))  # PReLU, but faster.
+        weights, positive = network.shortcut.weight[:, :, 0, 0], _relu(raw, convolution.after)
+        shallow = _mixed(raw, convolution.after, slopes * weights) + _mixed(
+            positive, convolution.after, (1 - slopes) * weights
+        )
+        values = _prelu(raw, slopes, convolution.after, levels)
+        values = _operator(
+            "com.microsoft::NhwcMaxPool", values[:, ::2, ::2], values, kernel_shape_i=[2, 2], strides_i=[2, 2]
+        )
+        merging, deep = network.merge.weight[:, :, 0, 0], network.merge.bias + network.shortcut.bias
+        for index, (convolution, slopes, levels) in enumerate(deeper):
             values = _prelu(convolution(values), slopes, convolution.after, levels)
             if index % 2:
-                weights, merging = merging[: len(slopes)], merging[len(slopes) :]
-                features = _operator("DequantizeLinear", values.float(), values, *_scale(levels))
-                deep = deep + features @ (levels.shape[:, None] * weights)
-        change = network.shortcut(shallow) + doubled(deep.permute(0, 3, 1, 2))
-        return (image + F.interpolate(change, scale_factor=float(network.band_scale))).permute(0, 2, 3, 1)
+                weights, merging = merging[:, : len(slopes)], merging[:, len(slopes) :]
+                deep = deep + _mixed(values, levels, weights)
+        change = shallow + doubled(deep.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        wide = torch.cat([change] * side, 3).reshape(1, strips.shape[1], 1, -1)
+        return (strips + wide).reshape(pixels.shape)
+
+
+def _mixed(values: Tensor, levels: Levels, weights: Tensor) -> Tensor:
+    """A 1x1 convolution from bytes to floats. Unsigned weights may have all 8 bits, as their sums never saturate."""
+    matrix = (weights * levels.shape).T
+    steps, zeros = matrix.abs().amax(0).clamp(min=1e-12) / 127, torch.full((len(weights),), 128, dtype=torch.uint8)
+    step, zero = _scale(levels)
+    inputs = values, ((matrix / steps).round() + 128).byte().contiguous(), step, steps, zero, zeros
+    return _operator("com.microsoft::MatMulIntegerToFloat", values[..., : len(weights)].float(), *inputs)
