@@ -19,8 +19,8 @@ from unmurk.engine.framing import Framing, find_framing
 from unmurk.engine.info import PictureInfo
 from unmurk.engine.mask import Mask
 from unmurk.engine.matching import uniform_stages
-from unmurk.engine.measure import check_model, denoiser_for, for_pixels, head_start, measure
-from unmurk.engine.models import find_model
+from unmurk.engine.measure import check_model, denoiser_for, for_pixels, head_start, likely_model, measure
+from unmurk.engine.models import ModelRecord, find_model
 from unmurk.engine.noise import read_noise
 from unmurk.engine.pixels import Pixels, is_neutral
 from unmurk.engine.plan import Plan, Stage
@@ -226,23 +226,29 @@ class Enhancer:
     ) -> Plan:
         """A plan `for_now` is rendered at once, on these pixels and with these settings, and need suit no others."""
         decided = partial(Once(), "amounts", partial(self._decide, prepared, task, for_now and self.fast))
-        has_spare_core = self.threads > 1
+        is_grey, has_spare_core = is_neutral(prepared.thumbnail), self.threads > 1
+        chooses = self.chooses_task and task in (None, "auto")
+        likely = likely_model(prepared, self._models) if chooses and has_spare_core else None
 
         def planned() -> Plan:
-            if has_spare_core and self.chooses_task and task in (None, "auto"):
-                head_start(prepared, self._models, backend)
-            is_grey = is_neutral(prepared.thumbnail)
+            if likely:
+                head_start(prepared, likely, backend)
             amounts, wanted, curves = decided()
             stages = measure(prepared, wanted, self._models, backend, curves)
             log.debug("planned %s inside %s", amounts, prepared.window)
             return Plan(amounts.task, stages, is_grey, prepared.framing, amounts)
 
-        def decide_and_meter() -> None:
+        def denoiser() -> ModelRecord | None:
             _, wanted, _ = decided()
-            if for_now and (denoiser := denoiser_for(wanted, self._models)):
-                read_noise(denoiser, prepared, backend)
+            return denoiser_for(wanted, self._models) if for_now else None
 
-        return cast(Plan, side_by_side(planned, *[decide_and_meter] * has_spare_core)[0])
+        def decide_and_meter() -> None:
+            if model := denoiser():
+                read_noise(model, prepared, backend)
+
+        if has_spare_core and (likely or denoiser()):
+            return cast(Plan, side_by_side(planned, decide_and_meter)[0])
+        return planned()
 
     def _decide(
         self, prepared: Prepared, task: str | Amounts | None, skips_noise: bool

@@ -76,13 +76,17 @@ def denoiser_for(amounts: Amounts, models: Models) -> ModelRecord | None:
     return model if amounts.denoise and model.has_meter else None
 
 
-def head_start(prepared: Prepared, models: Models, backend: Backend) -> None:
-    """Work for a spare core while the amounts are decided: the maps that a glance says will be needed."""
+def likely_model(prepared: Prepared, models: Models) -> ModelRecord | None:
+    """The one whose maps a glance says will be needed."""
     glance = prepared.thumbnail[8::16, 8::16]
     model = models.get("dark" if glance.mean() < DARK_KEY[0] else "haze" if glance.min() > RAISED_BLACK[0] else "")
-    if model and model.has_tone_stage:
-        with suppress(UnmurkError):  # It is raised again if the maps are needed.
-            _maps(prepared, (), model, model.stages[0], backend)
+    return model if model and model.has_tone_stage else None
+
+
+def head_start(prepared: Prepared, model: ModelRecord, backend: Backend) -> None:
+    """Make a model's maps while another core decides the amounts."""
+    with suppress(UnmurkError):  # It is raised again if the maps are needed.
+        _maps(prepared, (), model, model.stages[0], backend)
 
 
 def for_pixels(plan: Plan, prepared: Prepared, backend: Backend, fast: bool) -> Plan:
