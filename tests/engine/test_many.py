@@ -1,6 +1,7 @@
 """Many pictures at once, and one picture's work on several threads."""
 
 import itertools
+import pickle
 import threading
 from functools import partial
 
@@ -71,6 +72,16 @@ def test_a_value_is_made_once_and_holds_up_no_other():
 
     assert list(in_order((partial(once, key, partial(make, key)) for key in "aaabbb"), 6)) == list("aaabbb")
     assert sorted(made) == ["a", "b"]
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "rsend"}])
+def test_what_was_measured_goes_to_another_process(photos, options):
+    photo, enhancer = photos[0][:40, :60], unmurk.Enhancer(threads=2, **options)
+    prepared = enhancer.prepare(photo)
+    plan, (expected,) = enhancer.plan(prepared), enhancer.map([photo])
+    enhancer, prepared, plan = pickle.loads(pickle.dumps((enhancer, prepared, plan)))
+    for each in plan, enhancer.plan(prepared):
+        assert np.array_equal(enhancer.apply(photo, each), expected)
 
 
 def test_a_value_that_failed_fails_for_all_who_ask():

@@ -73,6 +73,9 @@ class Once:
                 self._values[key] = make()
         return cast(Value, self._values[key])
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_values": dict(self._values), "_locks": {}}  # Locks cannot go to another process.
+
 
 def for_bands(work: Callable[[int, int], None], rows: int, samples: int, threads: int) -> None:
     """Call `work(first, last)` on bands that cover `rows`. Few `samples` in all are not worth waking a thread."""
