@@ -14,17 +14,18 @@ from pathlib import Path
 from inputs import SIZES, picture
 from PIL import Image
 
-IMPORTS = "import numpy, onnxruntime, pyvips"
-# The least that any tool must do for a folder, with the quality and chroma of our own output.
+IMPORTS = "import click, imagecodecs, llvmlite.binding, numpy, onnxruntime, simplejpeg"
+# The least that any tool must do for a folder: decode each photo, and encode a restored one, which has more bytes.
 CODEC_ONLY = """
-import os, pathlib, sys, pyvips
+import os, pathlib, sys, imagecodecs, simplejpeg
 from concurrent.futures import ThreadPoolExecutor
-pyvips.cache_set_max(0)
+folder, out = map(pathlib.Path, sys.argv[1:])
+restored = simplejpeg.decode_jpeg((out / "0.jpg").read_bytes())
 def again(path):
-    image = pyvips.Image.new_from_file(path, access="sequential").copy_memory()
-    image.jpegsave(os.path.join(sys.argv[2], path.name), Q=95, subsample_mode="on")
+    simplejpeg.decode_jpeg(path.read_bytes())
+    (out / f"again-{path.name}").write_bytes(imagecodecs.jpeg8_encode(restored, 95, subsampling="420"))
 with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-    list(pool.map(again, pathlib.Path(sys.argv[1]).iterdir()))
+    list(pool.map(again, folder.iterdir()))
 """
 # A child's peak memory starts at its parent's, so a small process starts the one that is measured.
 MEASURE = """
@@ -35,9 +36,9 @@ print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN
 """
 
 
-def report(name: str, arguments: list[object], runs: int) -> None:
+def report(name: str, arguments: list[object], runs: int, **variables: str) -> None:
     command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)]
-    quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"} | variables
     results = [[*map(float, subprocess.check_output(command, env=quiet).split())] for _ in range(runs)]
     seconds, megabytes = min(results)
     print(f"| {name} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
@@ -56,15 +57,18 @@ def main() -> None:
         for size in arguments.sizes:
             Image.fromarray(picture("dark", size)).save(photo, quality=95)
             for options in ([], ["--fast"]):
-                report(" ".join([size, *options]), [*enhance, photo, *options], 7 if size == "600x400" else 3)
+                name, run = " ".join([size, *options]), [*enhance, photo, *options]
+                report(name, run, 7 if size == "600x400" else 3)
+                if size == "600x400":
+                    report(f"{name}, the first run", run, 1, XDG_CACHE_HOME=tempfile.mkdtemp(dir=scratch))
         if arguments.photos:
             folder.mkdir()
             out.mkdir(exist_ok=True)
             Image.fromarray(picture("dark", "12MP")).save(photo, quality=95)
             for index in range(arguments.photos):
                 shutil.copy(photo, folder / f"{index}.jpg")
-            report(f"{arguments.photos} x 12MP, decode and encode only", ["-c", CODEC_ONLY, folder, out], 2)
             report(f"{arguments.photos} x 12MP --fast", [*enhance, folder, "--fast"], 2)
+            report(f"{arguments.photos} x 12MP, decode and encode only", ["-c", CODEC_ONLY, folder, out], 2)
 
 
 if __name__ == "__main__":

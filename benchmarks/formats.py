@@ -1,6 +1,6 @@
-"""CPU time to read and write each format on one thread, beside its codec called with no checks and no metadata.
+"""CPU time to read, write and restore each format on one thread, beside its codec with no checks and no metadata.
 
-python benchmarks/formats.py [--size 12MP] [--only NAME...] [FILE...]
+python benchmarks/formats.py [--size 12MP] [--only NAME...] [--rounds 5] [FILE...]
 
 FILEs, in HEIC or RAW, are timed as well as the pictures that are made here.
 """
@@ -22,21 +22,28 @@ import numpy as np
 import pi_heif
 import pillow_heif
 import rawpy
+import simplejpeg
 import tifffile
 from inputs import SIZES, picture
 
+from unmurk import Enhancer
+from unmurk.files import restore_file
 from unmurk.media.codec import WriteOptions
 from unmurk.media.codecs import heic
 from unmurk.media.formats import identify
 from unmurk.media.stills import read_picture, write_picture
 
 
+def write_jpeg(path: Path, pixels: np.ndarray) -> None:
+    path.write_bytes(imagecodecs.jpeg8_encode(pixels, 95, subsampling="420"))
+
+
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    path.write_bytes(imagecodecs.png_encode(pixels, 2))
+    path.write_bytes(imagecodecs.png_encode(pixels, 1))
 
 
 def write_tiff(path: Path, pixels: np.ndarray) -> None:
-    tifffile.imwrite(path, pixels, compression="zlib", compressionargs={"level": 2}, predictor=True, maxworkers=1)
+    tifffile.imwrite(path, pixels, compression="zlib", compressionargs={"level": 1}, predictor=True, maxworkers=1)
 
 
 def write_heic(path: Path, pixels: np.ndarray) -> None:
@@ -56,12 +63,14 @@ def read_raw(path: Path) -> np.ndarray:
 
 
 READERS: dict[str, Callable[[Path], object]] = {
+    "JPEG": lambda path: simplejpeg.decode_jpeg(path.read_bytes()),
     "PNG": lambda path: imagecodecs.png_decode(path.read_bytes()),
     "TIFF": partial(tifffile.imread, maxworkers=1),
     "HEIC": lambda path: np.asarray(pi_heif.open_heif(path, convert_hdr_to_8bit=False)),
     "camera RAW": read_raw,
 }
 MADE = {
+    "8.jpg": write_jpeg,
     "8.png": write_png,
     "16.png": write_png,
     "8.tif": write_tiff,
@@ -71,17 +80,25 @@ MADE = {
 }
 
 
-def milliseconds(function: Callable[..., object], *arguments: object) -> float:
-    """The better of two calls, since the first may import or compile."""
-    return 1000 * min(timeit.repeat(lambda: function(*arguments), number=1, repeat=2, timer=time.process_time))
+def milliseconds(calls: list[Callable[[], object]], rounds: int) -> np.ndarray:
+    """The best time of each. They take turns, so that a machine whose speed drifts slows them alike."""
+    times = [[timeit.timeit(call, number=1, timer=time.process_time) for call in calls] for _ in range(rounds)]
+    return 1000 * np.min(times, axis=0)
 
 
-def report(name: str, ours: float, bare: float) -> None:
-    print(f"{name:24} {ours:7.0f} ms, codec {bare:7.0f} ms, {ours / bare:.2f}x", flush=True)
-
-
-def time_reading(path: Path) -> None:
-    report(f"read {path.name}", milliseconds(read_picture, path), milliseconds(READERS[identify(path).name], path))
+def report(path: Path, folder: Path, rounds: int, write_bare: Callable[[], None] | None = None) -> None:
+    """A row of the table. HEIC and RAW are restored into TIFF, as the command does."""
+    codec, result = identify(path), folder / f"result{path.suffix}"
+    restored = result if codec.writable and not codec.extra else result.with_suffix(".tif")
+    calls = [partial(restore_file, path, restored, Enhancer("dark", fast=True, threads=1))]
+    calls += [partial(read_picture, path), partial(READERS[codec.name], path)]
+    if write_bare and codec.writable:
+        read = read_picture(path)
+        read.frames[0].stored = None  # Or a TIFF's strips would only be copied.
+        calls += [partial(write_picture, read, codec, result, WriteOptions()), write_bare]
+    whole, *parts = milliseconds(calls, rounds)
+    reading, writing, *_ = *(f"{ours:.0f} ({bare:.0f})" for ours, bare in np.reshape(parts, (-1, 2))), ""
+    print(f"| {path.name} | {reading} | {writing} | {whole:.0f} |", flush=True)
 
 
 def main() -> None:
@@ -89,25 +106,19 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--size", choices=SIZES, default="12MP")
     parser.add_argument("--only", nargs="*", choices=MADE, default=list(MADE), help="by depth and suffix")
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     shallow = picture("dark", arguments.size) * np.uint8(3)
     deep = shallow * np.uint16(256) + np.random.default_rng(0).integers(0, 256, shallow.shape, np.uint16)
+    print("| In ms | Reading (its codec) | Writing (its codec) | Restoring with --fast |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.only:
             path = Path(folder, name)
-            bare = milliseconds(MADE[name], path, deep if name.startswith("16") else shallow)
-            time_reading(path)
-            if (codec := identify(path)).writable:
-                size, result, read = path.stat().st_size, path.with_stem("result"), read_picture(path)
-                read.frames[0].stored = None  # Or a TIFF's strips would only be copied.
-                report(
-                    f"write {name}",
-                    milliseconds(write_picture, read, codec, result, WriteOptions()),
-                    bare,
-                )
-                print(f"{'':24} {result.stat().st_size / size:.2f} times the bytes")
-    for path in arguments.files:
-        time_reading(path)
+            write_bare = partial(MADE[name], path, deep if name.startswith("16") else shallow)
+            write_bare()
+            report(path, path.parent, arguments.rounds, write_bare)
+        for path in arguments.files:
+            report(path, Path(folder), arguments.rounds)
 
 
 if __name__ == "__main__":
