@@ -41,7 +41,7 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         return torch.cat(inputs), torch.cat(targets)
 
     def starting_at(self, step: int) -> Iterator[tuple[Tensor, Tensor]]:
-        # A forked worker would inherit libvips without its threads.
+        # A forked worker would inherit OpenMP's and CUDA's state without their threads.
         context = "spawn" if self._workers else None
         return iter(
             DataLoader(self, None, sampler=count(step), num_workers=self._workers, multiprocessing_context=context)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, ValidationError, model_validator
 
 from unmurk.errors import UsageError
+from unmurk.training.tuners import Tuner
 
 FORMAT = 2  # Format 1 has the same keys, but its `based_on` names the recipes of release 0.1.0.
 BUDGETS = ("minutes", "epochs", "steps")
@@ -25,7 +26,6 @@ Kind = Literal[
     "gloomy",
     "unchanged",
 ]
-Tuner = Literal["smpso", "smpso-untuned", "smpso-printed", "pso", "smo", "woa", "dho", "tpe", "random"]
 View = Literal["crop", "zoom", "most", "whole"]
 LossName = Literal[
     "charbonnier",

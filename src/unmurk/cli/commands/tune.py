@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click import option
@@ -14,8 +14,9 @@ from unmurk.cli import options
 from unmurk.cli.options import FOLDER, flag
 from unmurk.engine.models import find_model
 from unmurk.errors import needs_extra
+from unmurk.training.tuners import Tuner
 
-_OPTIMISERS = click.Choice(["smpso", "smpso-untuned", "smpso-printed", "pso", "smo", "woa", "dho", "tpe", "random"])
+_OPTIMISERS = click.Choice(get_args(Tuner))
 _WHOLE, _AMOUNT = click.IntRange(0), click.FloatRange(0)
 
 
