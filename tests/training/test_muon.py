@@ -7,7 +7,7 @@ from unmurk.training.muon import Muon, orthogonalised
 @pytest.mark.parametrize("shape", [(8, 72), (40, 6)])
 def test_singular_values_come_near_one(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.logspace(-1, 0, shape[1])
-    values = torch.linalg.svdvals(orthogonalised(matrix))
+    values = torch.linalg.svdvals(orthogonalised(torch.stack([matrix, 1000 * matrix.flip(0)])))
     assert 0.6 < values.min() <= values.max() < 1.25
 
 

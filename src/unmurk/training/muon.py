@@ -1,5 +1,6 @@
 """Muon (Jordan et al. 2024) for convolutions. PyTorch's own takes only matrices, and no biases."""
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -22,26 +23,33 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            # Kernels of one shape go together, as launching so many small products would keep a GPU waiting.
+            by_shape = defaultdict(list)
             for kernel in (p for p in group["params"] if p.ndim > 1 and p.grad is not None):
-                if not self.state[kernel]:  # AdamW loads no state that lacks a step.
-                    self.state[kernel] = {"step": torch.zeros(()), "momentum": torch.zeros_like(kernel)}
-                momentum = self.state[kernel]["momentum"]
-                momentum.lerp_(kernel.grad, 1 - group["betas"][0])
-                direction = kernel.grad.lerp(momentum, group["betas"][0]).flatten(1)
-                update = orthogonalised(direction.to(self._dtype)).reshape(kernel.shape)
-                kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.sub_(update, alpha=group["lr"] * _ADAMW_STEP * max(direction.shape) ** 0.5)
-                kernel.grad = None  # so that AdamW passes it over
+                by_shape[kernel.shape].append(kernel)
+            for kernels in by_shape.values():
+                directions = torch.stack([self._direction(kernel, group["betas"][0]) for kernel in kernels])
+                size = group["lr"] * _ADAMW_STEP * max(directions.shape[1:]) ** 0.5
+                for kernel, update in zip(kernels, orthogonalised(directions.to(self._dtype)), strict=True):
+                    kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(kernel.shape), alpha=size)
+                    kernel.grad = None  # so that AdamW passes it over
         super().step()
 
+    def _direction(self, kernel: Any, decay: float) -> Tensor:
+        """Nesterov's momentum, as a matrix."""
+        if not self.state[kernel]:  # AdamW loads no state that lacks a step.
+            self.state[kernel] = {"step": torch.zeros(()), "momentum": torch.zeros_like(kernel)}
+        momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 1 - decay)
+        return kernel.grad.lerp(momentum, decay).flatten(1)
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values brought near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """A batch of matrices, with their singular values brought near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), matrices, beta=a)
+    return matrices
