@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unmurk.networks.detail import ToldDetail
+from unmurk.networks.detail import Depth, ToldDetail
 from unmurk.networks.meter import NoiseMeter, mosaic, noise_map
 from unmurk.networks.tone import quartered, thumbnail
 
@@ -16,7 +16,7 @@ class Denoiser(nn.Module):
     architecture = "denoiser"
     task = "noise"
 
-    def __init__(self, detail_widths: Sequence[int] = (32, 32, 64), detail_depth: int = 1) -> None:
+    def __init__(self, detail_widths: Sequence[int] = (32, 32, 64), detail_depth: Depth = 1) -> None:
         super().__init__()
         self.config: dict[str, Any] = {"detail_widths": list(detail_widths), "detail_depth": detail_depth}
         self.meter, self.detail = NoiseMeter(), ToldDetail(detail_widths, detail_depth)

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from unmurk.networks.layers import zeroed
 from unmurk.networks.padding import padded
 
+Depth = int | Sequence[int]
+
 
 class LocalBlock(nn.Module):
     def __init__(self, width: int) -> None:
@@ -20,20 +22,29 @@ class LocalBlock(nn.Module):
 
 
 class Detail(nn.Module):
-    """A residual U-Net from half size down. Nothing in it is global, so tiles match the whole picture."""
+    """A residual U-Net from half size down. Nothing in it is global, so tiles match the whole picture.
+
+    `depth` counts the blocks at an eighth of the size. As a list, it also says whether there is one at a quarter of the
+    size before and after them: 2 is [1, 2, 1].
+    """
 
     multiple = 8
 
-    def __init__(self, widths: Sequence[int], depth: int, inputs: int = 6) -> None:
+    def __init__(self, widths: Sequence[int], depth: Depth, inputs: int = 6) -> None:
         super().__init__()
         half, quarter, eighth = widths
-        self.reach = 32 + 16 * depth
+        before, middle, after = (1, depth, 1) if isinstance(depth, int) else depth
+        if not {before, after} <= {0, 1}:
+            raise ValueError("the first and the last of detail_depth are 0 or 1")
+        self.reach = 16 + 8 * (before + after) + 16 * middle
         self.tile_pixels = min(800_000, 26_000_000 // max(half, quarter))  # in float32, at about equal memory
         self.stem = nn.Conv2d(inputs, half, 4, 2, 1)
-        self.down1, self.enc = nn.Conv2d(half, quarter, 3, 2, 1), LocalBlock(quarter)
+        self.down1 = nn.Conv2d(half, quarter, 3, 2, 1)
+        self.enc = LocalBlock(quarter) if before else nn.Sequential()
         self.down2 = nn.Conv2d(quarter, eighth, 3, 2, 1)
-        self.mid = nn.Sequential(*(LocalBlock(eighth) for _ in range(depth)))
-        self.up2, self.dec = nn.Conv2d(eighth, quarter, 1), LocalBlock(quarter)
+        self.mid = nn.Sequential(*(LocalBlock(eighth) for _ in range(middle)))
+        self.up2 = nn.Conv2d(eighth, quarter, 1)
+        self.dec = LocalBlock(quarter) if after else nn.Sequential()
         self.up1, self.fuse = nn.Conv2d(quarter, half, 1), nn.Conv2d(half, quarter, 3, padding=1)
         self.head = zeroed(nn.Conv2d(quarter, 12, 1))
 
@@ -57,7 +68,7 @@ class Detail(nn.Module):
 class ToldDetail(Detail):
     """The same network, given a noise map (see `meter.noise_map`) in place of the original picture."""
 
-    def __init__(self, widths: Sequence[int], depth: int) -> None:
+    def __init__(self, widths: Sequence[int], depth: Depth) -> None:
         super().__init__(widths, depth, inputs=3)
         self.told = nn.Conv2d(4, widths[0], 1, bias=False)
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from unmurk.networks.curve import curve_maps
-from unmurk.networks.detail import Detail
+from unmurk.networks.detail import Depth, Detail
 from unmurk.networks.restorer import Restorer
 
 
@@ -17,7 +17,7 @@ class FirstRestorer(Restorer):
     side = 256
     maps_used: tuple[float, float]  # of haze thickness and log gain
 
-    def _add_denoiser(self, widths: Sequence[int], depth: int) -> None:
+    def _add_denoiser(self, widths: Sequence[int], depth: Depth) -> None:
         self.detail = Detail(widths, depth)
 
     def _curve(self, thumb: Tensor, exposure: Tensor, local: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:

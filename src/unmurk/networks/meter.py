@@ -27,7 +27,7 @@ def mosaic(images: Tensor) -> Tensor:
 def luma_and_chroma(images: Tensor) -> Tensor:
     """Three uncorrelated channels, scaled so that grey noise keeps its size in the first."""
     axes = images.new_tensor([[2, 2, 2], [3, 0, -3], [1.732, -3.464, 1.732]]) / 6
-    return F.conv2d(images, axes.view(3, 3, 1, 1))
+    return (axes @ images.flatten(2)).view(images.shape)  # ONNX Runtime would pad a convolution to 16 channels
 
 
 def true_noise(noisy: Tensor, clean: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from unmurk.engine.constants import DENOISE_IN_HAZE, GAIN_STEP, eased
 from unmurk.networks.curve import apply_maps, base_maps, bent, brightness, curve_maps, lift_for
-from unmurk.networks.detail import Detail, ToldDetail
+from unmurk.networks.detail import Depth, Detail, ToldDetail
 from unmurk.networks.meter import NoiseMeter, mosaic, noise_map
 from unmurk.networks.tone import Tone, quartered, thumbnail
 
@@ -31,7 +31,7 @@ class Restorer(nn.Module):
     sees_half = False  # whether the tone network, too, works at half of that
 
     def __init__(
-        self, tone_widths: Sequence[int] = (), detail_widths: Sequence[int] = (32, 32, 64), detail_depth: int = 1
+        self, tone_widths: Sequence[int] = (), detail_widths: Sequence[int] = (32, 32, 64), detail_depth: Depth = 1
     ) -> None:
         super().__init__()
         tone_widths = list(tone_widths or self.default_tone_widths)
@@ -39,7 +39,7 @@ class Restorer(nn.Module):
         self.tone = Tone(tone_widths)
         self._add_denoiser(detail_widths, detail_depth)
 
-    def _add_denoiser(self, widths: Sequence[int], depth: int) -> None:
+    def _add_denoiser(self, widths: Sequence[int], depth: Depth) -> None:
         self.meter, self.detail = NoiseMeter(), ToldDetail(widths, depth)
 
     def maps(self, thumb: Tensor) -> tuple[Tensor, Tensor]:
