@@ -41,6 +41,15 @@ def test_feature_range_counts_only_what_is_past_the_limit():
     assert losses.feature_range(list(torch.tensor([[-2.0, 1.0], [-5.0, 3.0]]).view(2, 1, 1, 1, 2))) == 2
 
 
+def test_rounding_noise_is_white_and_spares_the_axes_that_hardly_vary():
+    slow = torch.linspace(-1, 1, 64).expand(2, 1, 64, 64)
+    features = torch.cat([slow, 5 + slow], 1)
+    noise = losses.as_rounded(features, 0.1) - features
+    assert noise.std() == pytest.approx(0.1 * slow.std(), rel=0.05)
+    assert noise.diff(dim=2).std() == pytest.approx(2**0.5 * noise.std(), rel=0.05)
+    assert noise.diff(dim=1).abs().max() < 1e-5
+
+
 def test_matched_terms_see_noise_but_not_exposure(scenes):
     photo = as_batch(scenes[0])
     noisy = photo + 0.1 * torch.randn(photo.shape, generator=torch.Generator().manual_seed(0))

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from unmurk.engine.constants import NOISE_CELL
 from unmurk.errors import UsageError
 from unmurk.networks.curve import apply_maps
+from unmurk.networks.detail import ToldDetail
 from unmurk.networks.meter import mosaic, true_noise
 from unmurk.networks.restorer import Restorer
 from unmurk.networks.tone import thumbnail
@@ -105,6 +106,16 @@ def feature_range(features: list[Tensor], limit: float = 2) -> Tensor:
     return torch.stack(excesses).sum()
 
 
+def as_rounded(features: Tensor, size: float = 0.03) -> Tensor:
+    """With noise like that of 8 bits, which is white, and on each principal axis in proportion to the features' spread.
+
+    Those of other places, times a random number, have just that spread. The seed is fixed so that a run can resume.
+    """
+    others = (features - features.mean((0, 2, 3), keepdim=True)).flip(0, 3)
+    draws = torch.randn(others[:, :1].shape, generator=torch.Generator().manual_seed(0))
+    return features + size * draws.to(others) * others
+
+
 class Pass(NamedTuple):
     """What a term can look at. Only `dark` and `haze` have a tone stage with maps."""
 
@@ -192,4 +203,6 @@ class Objective(nn.Module):
         with ExitStack() as hooks:
             for layer in (detail.down2, detail.up2, detail.up1, detail.fuse):
                 hooks.enter_context(layer.register_forward_pre_hook(lambda _, inputs: features.extend(inputs)))
+            if isinstance(detail, ToldDetail):  # Most of its 8-bit graph's error arises in these features.
+                hooks.enter_context(detail.fuse.register_forward_pre_hook(lambda _, inputs: as_rounded(*inputs)))
             return Pass(source, target, detail(toned, guide), toned, local, features)
