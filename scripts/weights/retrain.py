@@ -27,7 +27,7 @@ from unmurk.training.recipe_files import load_recipe
 from unmurk.training.sources import find_data
 
 BEST = {"detail_widths": [48, 64, 128], "detail_depth": 2}
-LIGHT = {"detail_widths": [16, 32, 32], "detail_depth": 1}  # behind a curve, where speed counts most
+LIGHT = {"detail_widths": [16, 32, 32], "detail_depth": [0, 1, 1]}  # behind a curve, where speed counts most
 # Each run: its recipe, the network that it starts untrained, and its sets of pictures.
 RUNS: dict[str, tuple[str, str, dict[str, Any], list[str]]] = {
     "meter": ("noise-meter", "denoiser", {}, ["sharp"]),
