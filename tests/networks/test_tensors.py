@@ -10,16 +10,18 @@ from unmurk.engine.backend import OnnxBackend
 from unmurk.engine.tiles import tiles
 from unmurk.networks.backend import TorchBackend
 
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
 
 @pytest.fixture
 def photos(fine_photo, dark_photo, hazy_photo):
     return np.stack([photo[::2, ::2] for photo in (dark_photo, fine_photo, hazy_photo, hazy_photo // 5)])
 
 
-@pytest.fixture(params=[None, partial(TorchBackend, device="cpu")], ids=["onnx", "torch"])
+@pytest.fixture(params=["onnx", "cpu", pytest.param("cuda", marks=needs_cuda)])
 def backend(request):
-    """The default for CPU tensors, and the code that CUDA tensors run."""
-    return request.param
+    """The default for CPU tensors, and the code that CUDA tensors run, which can be tried on a CPU too."""
+    return None if request.param == "onnx" else partial(TorchBackend, device=request.param)
 
 
 @pytest.mark.parametrize("options", [{}, {"fast": True}, {"strength": 0.4}, {"strength": 1.5}])
@@ -70,10 +72,31 @@ def test_a_missing_device_is_an_error_and_not_a_silent_cpu():
         unmurk.Enhancer(device="cuda")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@needs_cuda
 def test_cuda_matches_the_cpu(photos):
     batch = torch.from_numpy(photos).permute(0, 3, 1, 2)
     result = unmurk.enhance(batch.cuda())
     assert result.is_cuda
     assert (result.cpu().float() - unmurk.enhance(batch)).abs().mean() < 1
     assert np.abs(unmurk.enhance(photos[0], device="cuda") - unmurk.enhance(photos[0]).astype(int)).mean() < 1.5
+
+
+@needs_cuda
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("model", ["dark", "haze", "noise", "noise-best", "rsend", "atrous"])
+def test_every_model_gives_on_cuda_what_it_gives_on_the_cpu(photos, model, dtype):
+    white = 1 if dtype.is_floating_point else torch.iinfo(dtype).max
+    picture = torch.from_numpy(photos[2 if model in ("haze", "atrous") else 0] / 255 * white).permute(2, 0, 1).to(dtype)
+    with torch.autocast("cuda"):
+        result = unmurk.enhance(picture.cuda(), model=model)
+    assert (result.is_cuda, result.dtype) == (True, dtype)
+    expected = unmurk.enhance(picture.float() / white, model=model, device="cpu")
+    assert (result.cpu().float() / white - expected).abs().max() < 1 / 255
+
+
+@needs_cuda
+def test_a_long_strip_with_transparent_parts_is_restored_on_cuda(photos):
+    strip = np.dstack([np.tile(photos[0, :40], (1, 100, 1)), np.full((40, 30_000), 255, np.uint8)])
+    strip[:, :500, 3] = 0
+    result = unmurk.enhance(torch.from_numpy(strip).permute(2, 0, 1).cuda()).permute(1, 2, 0).cpu().numpy()
+    assert np.abs(result.astype(int) - unmurk.enhance(strip)).mean() < 1.5

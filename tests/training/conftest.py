@@ -57,6 +57,6 @@ def tiny():
     """A named recipe, cut down to a few small steps."""
 
     def recipe(name="atrous-scratch", **changes):
-        return load_recipe(name).changed(**{"steps": 3, "batch": 2, "crop": (32, 32), **changes})
+        return load_recipe(name).changed(**{"steps": 3, "batch": 2, "crop": (32, 32), "workers": 0, **changes})
 
     return recipe
