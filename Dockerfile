@@ -1,5 +1,5 @@
 # The web page and the HTTP API. docs/platforms.md says how to run it, and scripts/check-image takes these steps without Docker.
-FROM python:3.13-slim
+FROM python:3.14-slim
 ARG EXTRAS=serve,video,raw
 WORKDIR /app
 COPY pyproject.toml README.md LICENSE source/

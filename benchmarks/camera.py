@@ -52,7 +52,7 @@ if __name__ == "__main__":
         [
             [
                 name,
-                *map("{:.{}f}".format, found.mean(0), (2, 3, 2, 3)),
+                *map("{:.{}f}".format, found.mean(0), (2, 3, 2, 3), strict=True),
                 f"{(found[:, 1] > shipped[:, 1]).sum()} of {len(pairs)}" if found is not shipped else "",
             ]
             for name, found in results.items()

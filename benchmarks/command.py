@@ -24,7 +24,7 @@ restored = simplejpeg.decode_jpeg((out / "0.jpg").read_bytes())
 def again(path):
     simplejpeg.decode_jpeg(path.read_bytes())
     (out / f"again-{path.name}").write_bytes(imagecodecs.jpeg8_encode(restored, 95, subsampling="420"))
-with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+with ThreadPoolExecutor(os.process_cpu_count()) as pool:
     list(pool.map(again, folder.iterdir()))
 """
 # A child's peak memory starts at its parent's, so a small process starts the one that is measured.

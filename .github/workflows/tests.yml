@@ -17,7 +17,7 @@ jobs:
   # Linters, types, and every test: training, browsers, buckets and Ray too.
   whole:
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
@@ -34,7 +34,6 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04-arm, macos-15, windows-2025]
-        python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
@@ -43,7 +42,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes ffmpeg libimage-exiftool-perl
       - if: runner.os == 'macOS'

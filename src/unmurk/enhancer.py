@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,13 +30,12 @@ from unmurk.errors import UsageError, needs_extra
 from unmurk.reference import Reference
 from unmurk.settings import CONTROLS, CORRECTIONS, Settings
 
-Picture = TypeVar("Picture")
-ModelName = str | os.PathLike[str]
+type ModelName = str | os.PathLike[str]
 
 log = logging.getLogger(__name__)
 
 
-def enhance(
+def enhance[Picture](
     image: Picture,
     task: str = Settings.task,
     strength: float = Settings.strength,
@@ -121,10 +120,10 @@ class Enhancer:
         self.model = find_model(settings.model) if settings.model else None
 
     @classmethod
-    def from_settings(cls, settings: Settings, threads: int | None = None) -> "Enhancer":
+    def from_settings(cls, settings: Settings, threads: int | None = None) -> Enhancer:
         return cls(threads=threads, **settings.as_keywords())
 
-    def replace(self, **changes: Any) -> "Enhancer":
+    def replace(self, **changes: Any) -> Enhancer:
         """Another enhancer, with these of its arguments changed."""
         arguments = {"threads": self.threads, "backend": self._make_backend, **self.settings.as_keywords()}
         return Enhancer(**arguments | changes)
@@ -151,7 +150,7 @@ class Enhancer:
         """Whether each picture decides its own task, and so may be left as it is."""
         return self.task == "auto" and not self.model and not self._reference
 
-    def enhance(self, image: Picture, info: PictureInfo | None = None) -> Picture:
+    def enhance[Picture](self, image: Picture, info: PictureInfo | None = None) -> Picture:
         """Restore one picture, or a batch in a tensor. See `unmurk.enhance`."""
 
         def planned(enhancer: Enhancer, pixels: Pixels, backend: Backend) -> tuple[Plan, Prepared]:
@@ -162,7 +161,7 @@ class Enhancer:
 
     __call__ = enhance
 
-    def map(self, images: Iterable[Picture], info: PictureInfo | None = None) -> Iterator[Picture]:
+    def map[Picture](self, images: Iterable[Picture], info: PictureInfo | None = None) -> Iterator[Picture]:
         """Restore many pictures, one on each core, and yield them in order. That is faster than a loop over `enhance`.
 
         A few are read ahead, and copied, so `images` may be endless and may reuse its buffer.
@@ -201,7 +200,7 @@ class Enhancer:
             info = replace(info_of(pixels, info), visible=visible)
         return self._plan(self.prepare(pixels, info), self._backend_for(pixels), task)
 
-    def apply(self, pixels: Picture, plan: Plan) -> Picture:
+    def apply[Picture](self, pixels: Picture, plan: Plan) -> Picture:
         """Carry out a plan, which may have been made from the same picture at another size. The result is new."""
         if not isinstance(plan, Plan):
             raise UsageError(f"a {type(plan).__name__} is not a plan", "pass what Enhancer.plan returned")
@@ -267,7 +266,7 @@ class Enhancer:
         return amounts, replace(wanted, denoise=0) if skips_noise else wanted, curves
 
     @cached_property
-    def _on_one_core(self) -> "Enhancer":
+    def _on_one_core(self) -> Enhancer:
         return self.replace(threads=1) if self.threads > 1 else self
 
     @cached_property
@@ -288,7 +287,7 @@ class Enhancer:
             raise UsageError(f"{self.model.name} is a {self.model.task} model, but the task is {task}")
         return task
 
-    def _restore(self, image: Any, plan_for: Callable[["Enhancer", Pixels, Backend], tuple[Plan, Prepared]]) -> Any:
+    def _restore(self, image: Any, plan_for: Callable[[Enhancer, Pixels, Backend], tuple[Plan, Prepared]]) -> Any:
         backend = self._backend_for(image)
         if not is_tensor(image):
             pixels = as_array(image)

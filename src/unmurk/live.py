@@ -17,7 +17,7 @@ from unmurk.engine.pixels import Pixels, centres, ramp
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
 from unmurk.engine.temporal import History
-from unmurk.enhancer import Enhancer, Picture
+from unmurk.enhancer import Enhancer
 from unmurk.errors import UsageError
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Look:
     def changes_pixels(self) -> bool:
         return self.plan.changes_pixels or (self.fading > 0 and self.earlier.changes_pixels)
 
-    def apply(self, enhancer: Enhancer, frame: Picture) -> Picture:
+    def apply[Picture](self, enhancer: Enhancer, frame: Picture) -> Picture:
         restored = enhancer.apply(frame, self.plan)
         if not self.fading:
             return restored
@@ -108,7 +108,7 @@ class LiveEnhancer:
         """What the current shot is being treated as."""
         return self._shot.held.task if self._shot else "fine"
 
-    def enhance(self, frame: Picture, seconds: float | None = None) -> Picture:
+    def enhance[Picture](self, frame: Picture, seconds: float | None = None) -> Picture:
         """Restore the next frame: one picture, as for `unmurk.enhance`. `seconds` is its time, on any steady clock."""
         frame = _red_and_blue_swapped(frame) if self.bgr else frame
         frame, look = self.denoise(frame, self.look(frame, seconds))
@@ -139,7 +139,7 @@ class LiveEnhancer:
             return Look(self._shot.held)
         return self._shot.follow(prepared, cells, elapsed, self.replan_seconds)
 
-    def denoise(self, frame: Picture, look: Look) -> tuple[Picture, Look]:
+    def denoise[Picture](self, frame: Picture, look: Look) -> tuple[Picture, Look]:
         """Average the whole frame that `look` has just taken in with the earlier ones. Apply the new look to that."""
         if not self._shot or self.enhancer.fast or not self.enhancer.strength:
             return frame, look

@@ -23,7 +23,7 @@ class Reference:
     thumbnail: bytes
 
     @classmethod
-    def of(cls, photo: Any) -> "Reference":
+    def of(cls, photo: Any) -> Reference:
         """From a picture file, or from a picture of any kind that `enhance` takes."""
         if isinstance(photo, Reference):
             return photo

@@ -15,7 +15,7 @@ from unmurk.engine.matching import exposure_for
 from unmurk.engine.orientation import as_stored
 from unmurk.engine.plan import Plan, Stage
 from unmurk.engine.prepare import Prepared
-from unmurk.enhancer import Enhancer, Picture
+from unmurk.enhancer import Enhancer
 from unmurk.errors import UsageError
 
 SIGMA, REACH = 6, 15  # Of the smoothing, in frames.
@@ -50,7 +50,7 @@ class Goal:
     level: float
 
 
-def enhance_series(frames: Sequence[Picture], enhancer: Enhancer | None = None) -> Iterator[Picture]:
+def enhance_series[Picture](frames: Sequence[Picture], enhancer: Enhancer | None = None) -> Iterator[Picture]:
     """Restore pictures that follow one another, smoothly. A change of scene starts afresh.
 
     Args:

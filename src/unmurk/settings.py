@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, Any
 from unmurk.engine.models import SHIPPED, classifier_digest, find_model
 from unmurk.errors import UsageError
 
-if TYPE_CHECKING:
+# ruff: noqa: UP037
+if TYPE_CHECKING:  # These stay in quotes, so that `inspect.signature` can read the public annotations.
     from unmurk.engine.mask import Mask
     from unmurk.reference import Reference
 
@@ -143,7 +144,7 @@ class Settings:
         """The fields by name, as `enhance` and `Enhancer` take them."""
         return {name: getattr(self, name) for name in CONTROLS}
 
-    def by_value(self) -> "Settings":
+    def by_value(self) -> Settings:
         """With the pictures that they name read in, so that another process or machine needs none of their files."""
         return replace(self, **self._pictures())
 
@@ -204,7 +205,7 @@ class Settings:
         }
 
 
-def _as_value(name: str, picture: Any) -> "Mask | Reference":
+def _as_value(name: str, picture: Any) -> Mask | Reference:
     from unmurk.engine.mask import Mask
     from unmurk.reference import Reference
 

@@ -68,6 +68,19 @@ pwd.getpwuid = {{}}.__getitem__
     assert not list(tmp_path.iterdir())
 
 
+def test_the_public_signatures_can_be_read():
+    """Annotations are evaluated only now, so a name that was imported for the type checker alone would fail."""
+    code = """
+import inspect, unmurk, unmurk.files
+public = [unmurk.files.restore_file, unmurk.enhance_frames, *(getattr(unmurk, name) for name in unmurk.__all__)]
+for each in [*public, *(member for owner in public for member in vars(owner).values())]:
+    if inspect.isfunction(each):
+        inspect.signature(each)
+print(len(public))
+"""
+    assert int(run(code)[0]) > 10
+
+
 def test_a_bare_import_is_enough():
     code = "import unmurk; print(unmurk.__version__, unmurk.files.restore_file.__name__, 'enhance' in dir(unmurk))"
     assert run(code) == [version("unmurk"), "restore_file", "True"]

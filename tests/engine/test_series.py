@@ -79,7 +79,7 @@ def test_in_a_fast_pan_walls_keep_their_brightness_and_a_fine_one_keeps_its_pixe
     steps = [new[:, :-12].mean() - old[:, 12:].mean() for old, new in pairwise(results)]
     assert np.abs(steps).max() < 2.5
     day = [fine_photo[::2, left : left + 500 : 2] for left in range(0, 100, 20)]
-    assert all(map(np.array_equal, unmurk.enhance_series(day, enhancer), day))
+    assert all(map(np.array_equal, unmurk.enhance_series(day, enhancer), day, strict=True))
 
 
 def test_a_pan_never_steps_and_a_new_scene_starts_afresh(wide):
@@ -89,5 +89,5 @@ def test_a_pan_never_steps_and_a_new_scene_starts_afresh(wide):
     results = list(unmurk.enhance_series(pan + other, enhancer))
     assert np.abs(np.diff(means(pan))).max() < 1.5
     assert np.abs(np.diff(means(results[:20]))).max() < 1.5
-    assert all(map(np.array_equal, results[20:], unmurk.enhance_series(other, enhancer)))
+    assert all(map(np.array_equal, results[20:], unmurk.enhance_series(other, enhancer), strict=True))
     assert results[20].mean() == pytest.approx(enhancer(other[0]).mean(), abs=1)

@@ -29,7 +29,9 @@ def test_a_saved_network_runs_in_bytes_and_loads_again(tmp_path, dark_photo):
     photo = dark_photo[::2, ::2]
     in_bytes = unmurk.Enhancer(model=tmp_path, backend=partial(OnnxBackend, int8=True))
     assert np.abs(in_bytes(photo) - 255 * unmurk.enhance(photo / 255, "dark")).mean() < 1
-    assert all(map(torch.equal, network.state_dict().values(), load_network(tmp_path).state_dict().values()))
+    assert all(
+        map(torch.equal, network.state_dict().values(), load_network(tmp_path).state_dict().values(), strict=True)
+    )
 
 
 def test_an_untrained_network_changes_nothing_and_a_new_one_replaces_it(folder, dark_photo):

@@ -21,7 +21,7 @@ from unmurk.batch.storage import Kind, Location
 from unmurk.errors import UnmurkError
 from unmurk.files import Restored
 
-Restore = Callable[[Path, Path, Path | None], Restored]  # Takes local paths: source, target and comparison.
+type Restore = Callable[[Path, Path, Path | None], Restored]  # Takes local paths: source, target and comparison.
 
 logger = logging.getLogger(__name__)
 

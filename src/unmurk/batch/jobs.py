@@ -34,7 +34,7 @@ class Job:
     overwrite: bool = False  # Write the outputs even if they are up to date, or other files are in the way.
     among_inputs: bool = False  # What is in the way may be an original, so even `overwrite` replaces only results.
     action: Action = Action.RESTORE
-    goal: "Goal | None" = None  # For a frame of a series.
+    goal: Goal | None = None  # For a frame of a series.
 
     @property
     def outputs(self) -> list[Location]:
@@ -68,10 +68,10 @@ class Outcome:
     comparison: Location | None = None
     restored: Restored | None = None
     notes: tuple[str, ...] = ()
-    shot: "Shot | None" = None  # What `Action.READ` found.
+    shot: Shot | None = None  # What `Action.READ` found.
 
 
-Report = Callable[[Outcome], None]
+type Report = Callable[[Outcome], None]
 
 
 def failure(source: Location, error: Exception) -> Outcome:

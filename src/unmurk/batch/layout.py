@@ -83,7 +83,7 @@ class Layout:
 
     def _members(self, sources: Sequence[Location], results: Sequence[str], names: Names) -> list[Member]:
         comparisons = names.of_comparisons(results) if self._compare else [None] * len(results)
-        return list(map(Member, sources, results, comparisons))
+        return list(map(Member, sources, results, comparisons, strict=True))
 
     def _grouped(self, listing: Listing, names: Names, photos: list[Member]) -> Iterator[Group | Outcome]:
         """The selected photos and their sidecars, with the other files skipped or copied.
@@ -102,7 +102,7 @@ class Layout:
             del others[sidecar.source]
             members.append(sidecar)
         if self._copy_others:
-            members += map(partial(Member, action=Action.COPY), others, names.of_copies(list(others)))
+            members += map(partial(Member, action=Action.COPY), others, names.of_copies(list(others)), strict=True)
         else:
             yield from (Outcome(file, Status.SKIPPED, reason) for file, reason in others.items())
         if members:

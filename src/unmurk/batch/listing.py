@@ -116,7 +116,7 @@ def _sort_out(locations: Sequence[Location]) -> Listing:
 def _names_in(folder: Location) -> set[str]:
     try:
         return {name for name, _ in folder.entries()}
-    except (OSError, UnmurkError):
+    except OSError, UnmurkError:
         return set()  # Listing it as an input will say why.
 
 

@@ -72,5 +72,5 @@ def _parse(content: bytes) -> list[Provenance]:
     try:
         record = json.loads(content)
         return [Provenance(**version) for version in record["versions"]] if record["format"] == FORMAT else []
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         return []

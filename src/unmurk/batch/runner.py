@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SPARE_THREADS = 3
 _WAKE_SECONDS = 0.2  # On Windows, a wait with no timeout ignores Ctrl-C.
 
-ClipProgress = Callable[[Location, int, int], None]
+type ClipProgress = Callable[[Location, int, int], None]
 
 
 class Runner:
@@ -90,7 +90,7 @@ class Runner:
         return self._scheduler.restore(source, target, comparison, self._settings, self._options, progress=progress)
 
 
-def _read_frame(threads: int, source: Path, settings: Settings, options: FileOptions) -> "Shot | None":
+def _read_frame(threads: int, source: Path, settings: Settings, options: FileOptions) -> Shot | None:
     from unmurk.files.series import read_shot
 
     return read_shot(source, unmurk.Enhancer.from_settings(settings, threads), options)
@@ -103,7 +103,7 @@ def _restore_frame(
     comparison: Path | None,
     settings: Settings,
     options: FileOptions,
-    goal: "Goal",
+    goal: Goal,
 ) -> Restored:
     return restore_file(
         source, target, unmurk.Enhancer.from_settings(settings, threads), options, comparison, goal=goal

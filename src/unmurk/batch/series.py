@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from unmurk.files.series import Shot
     from unmurk.series import Goal
 
-Run = Callable[[Iterable[Job], Report], None]
+type Run = Callable[[Iterable[Job], Report], None]
 
 
-def find_goals(pictures: Iterable[Location], run: Run) -> dict[Location, "Goal"]:
+def find_goals(pictures: Iterable[Location], run: Run) -> dict[Location, Goal]:
     """Each folder is one series. A picture that cannot be read gets no goal, and its own job will say why."""
     folders: dict[Location, dict[Location, Shot]] = defaultdict(dict)
 

@@ -10,7 +10,7 @@ from click import option
 
 from unmurk.settings import CONTROLS, Control
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # The code that opens a path says what is wrong with it.
 PATH = click.Path(readable=False, path_type=Path)

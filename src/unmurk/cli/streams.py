@@ -102,7 +102,7 @@ def _local(address: str) -> str:
 
 
 def _restore(
-    address: str, destination: Destination, enhancer: "unmurk.Enhancer", scratch: Path, say: Callable[[str], None]
+    address: str, destination: Destination, enhancer: unmurk.Enhancer, scratch: Path, say: Callable[[str], None]
 ) -> Restored:
     source = _standard_input(scratch) if address == PIPE else address if is_stream(address) else Path(address)
     if isinstance(source, Path) and not is_clip(source):
@@ -132,7 +132,7 @@ def _standard_input(scratch: Path) -> Path | Pipe:
     return copy
 
 
-def _restore_picture(source: Path, destination: Destination, enhancer: "unmurk.Enhancer", scratch: Path) -> Restored:
+def _restore_picture(source: Path, destination: Destination, enhancer: unmurk.Enhancer, scratch: Path) -> Restored:
     if destination.is_folder or scheme(destination.address):
         raise UsageError("this picture needs a file or a pipe", "give -o a file's name, or -")
     if destination.address != PIPE:

@@ -4,12 +4,9 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
-
-Name = TypeVar("Name", str, Path)
 
 
-def expanded(names: Iterable[Name]) -> Iterator[Name]:
+def expanded[Name: (str, Path)](names: Iterable[Name]) -> Iterator[Name]:
     """What each name matches, or else the name itself. `*`, `**` and `?` are wildcards; `a[1].jpg` is only a name."""
     for name in names:
         pattern = os.path.expanduser(name).replace("[", "[[]")  # noqa: PTH111

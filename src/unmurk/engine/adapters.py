@@ -99,7 +99,7 @@ def _pil_info(image: Any) -> PictureInfo:
     image.load()  # A TIFF is turned upright by this, and loses its tag.
     try:
         orientation = image.getexif().get(_ORIENTATION_TAG)
-    except (SyntaxError, ValueError, OSError, Warning):  # Viewers show a picture whose EXIF is damaged as it is stored.
+    except SyntaxError, ValueError, OSError, Warning:  # Viewers show a picture whose EXIF is damaged as it is stored.
         orientation = None
     xmp, exponent = image.info.get("xmp") or b"", 0 if "srgb" in image.info else image.info.get("gamma", 0)
     visible = None

@@ -133,7 +133,7 @@ class Backend(ABC):
         metadata = self.graph(model, name).metadata
         try:
             step, zero = float(metadata["step"]), float(metadata["zero"])
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             step = zero = math.nan
         if not (0 < step <= 1 and 0 <= zero <= 255):
             raise model.damaged(f"its graph {name} does not say what its 8-bit values stand for")

@@ -24,7 +24,7 @@ _TEXT_LINES = 5  # And a line of subtitles is less thick than this, of _LINES.
 _CENTRED, _OFF_CENTRE, _ALONE = 0.4, 0.7, 0.85
 _WIDEST_ALONE = 0.25
 
-Widths = tuple[int, int]  # Of the bars before and after the picture, along one axis.
+type Widths = tuple[int, int]  # Of the bars before and after the picture, along one axis.
 
 
 @dataclass(frozen=True)

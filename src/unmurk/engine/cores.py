@@ -9,16 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
-
-Value = TypeVar("Value")
+from typing import Any, cast
 
 SAMPLES_PER_THREAD = 300_000
 
 
 def usable_cores() -> int:
     """The cores that this process may run on, or fewer if its container's CPU quota pays for fewer."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(cores, _own_quota() or cores)
 
 
@@ -67,7 +65,7 @@ class Once:
         self._values: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
-    def __call__(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def __call__[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._values:
                 self._values[key] = make()
@@ -83,7 +81,7 @@ def for_bands(work: Callable[[int, int], None], rows: int, samples: int, threads
     side_by_side(*(partial(work, rows * band // count, rows * (band + 1) // count) for band in range(count)))
 
 
-def in_order(calls: Iterable[Callable[[], Value]], threads: int) -> Generator[Value, None, None]:
+def in_order[Value](calls: Iterable[Callable[[], Value]], threads: int) -> Generator[Value]:
     """The results of calls that run on `threads` threads. At most twice that many are taken ahead of the reader.
 
     An error comes in its turn, even if it is from `calls` itself.

@@ -15,7 +15,7 @@ from unmurk.engine.providers import CPU, session_for
 from unmurk.errors import UnmurkError
 
 log = logging.getLogger(__name__)
-_live: "weakref.WeakSet[OnnxGraph]" = weakref.WeakSet()
+_live: weakref.WeakSet[OnnxGraph] = weakref.WeakSet()
 
 
 class Graph(Protocol):

@@ -98,7 +98,7 @@ class About:
             _check_type("commercial_use", self.commercial_use, bool)
 
     @classmethod
-    def of(cls, facts: dict[str, Any]) -> "About":
+    def of(cls, facts: dict[str, Any]) -> About:
         """From the flat form that a manifest holds."""
         own = {each.name for each in fields(cls)} - {"training"}
         training = {name: value for name, value in facts.items() if name not in own}

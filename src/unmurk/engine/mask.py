@@ -19,7 +19,7 @@ class Mask:
     bits: bytes
 
     @classmethod
-    def of(cls, mask: Any) -> "Mask":
+    def of(cls, mask: Any) -> Mask:
         """From a picture file or a PIL image, whose white part counts, or an array or tensor, whose non-zeros do."""
         if isinstance(mask, Mask):
             return mask

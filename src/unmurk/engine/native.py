@@ -111,12 +111,11 @@ def _machine_code(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:
 
 
 def _cache_folder() -> Path | None:
-    """None where the user has no home folder. Older releases of platformdirs then give a relative "~/.cache"."""
+    """None where the user has no home folder."""
     try:
-        folder = user_cache_path("unmurk")
+        return user_cache_path("unmurk")
     except RuntimeError:
         return None
-    return folder if folder.is_absolute() else None
 
 
 def _compile(loop: Callable[..., None], kinds: tuple[Any, ...]) -> bytes:

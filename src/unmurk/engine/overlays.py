@@ -23,7 +23,7 @@ _CONTRAST = 0.6  # Ink goes at least this share of the way from its ground to wh
 _WHITE_INK = 220  # Of 255.
 _STROKES = 5
 
-Box = tuple[int, int, int, int]  # Top, bottom, left and right.
+type Box = tuple[int, int, int, int]  # Top, bottom, left and right.
 
 
 def without_text(thumb: Pixels, pixels: Pixels) -> Pixels:

@@ -26,7 +26,7 @@ class Placement(NamedTuple):
     height: int
     width: int
 
-    def inner(self, window: Window) -> "Placement":
+    def inner(self, window: Window) -> Placement:
         """The same for a part of the tile."""
         return self._replace(top=self.top + window[0].start, left=self.left + window[1].start)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unmurk.errors import UsageError
 
-Pixels = NDArray[Any]
+type Pixels = NDArray[Any]
 
 FLOAT_SLACK = 1e-3  # rounding in the caller's own arithmetic
 

@@ -63,7 +63,7 @@ class Plan:
     def changes_pixels(self) -> bool:
         return bool(self.stages)
 
-    def blend(self, other: "Plan", weight: float) -> "Plan":
+    def blend(self, other: Plan, weight: float) -> Plan:
         """The plan `weight` of the way from this one to `other`, which must have the same stages."""
         if [(stage.model, stage.kind) for stage in self.stages] != [
             (stage.model, stage.kind) for stage in other.stages

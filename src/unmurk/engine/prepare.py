@@ -24,7 +24,7 @@ class Prepared:
         self.pixels, self.framing, self._threads = pixels, framing, threads
         self.window = framing.window(pixels)
         self.shape: tuple[int, ...] = pixels[self.window].shape[:2]  # Of the window, as stored.
-        self.once = Once()  # In Python 3.11, `cached_property` would make every picture wait for all the others.
+        self.once = Once()  # `cached_property` would let two threads make the same view.
 
     @property
     def thumbnail(self) -> Pixels:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-Window = tuple[slice, slice]
+type Window = tuple[slice, slice]
 
 
 class TileWindows(NamedTuple):

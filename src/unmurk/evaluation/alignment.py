@@ -18,14 +18,14 @@ class Area(NamedTuple):
     right: int
 
     @classmethod
-    def of(cls, pixels: np.ndarray, top: int = 0, left: int = 0) -> "Area":
+    def of(cls, pixels: np.ndarray, top: int = 0, left: int = 0) -> Area:
         return cls(top, left, top + pixels.shape[0], left + pixels.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
 
-    def cut(self, pixels: np.ndarray, covering: "Area") -> np.ndarray:
+    def cut(self, pixels: np.ndarray, covering: Area) -> np.ndarray:
         """This area of `pixels`, which cover that one."""
         return pixels[self.top - covering.top :, self.left - covering.left :][: self.shape[0], : self.shape[1]]
 

@@ -16,7 +16,7 @@ from unmurk.media.colour import srgb_level, srgb_light
 
 SIDE = 640  # The widths and thresholds below suit a photo of this size.
 
-Restore = Callable[[np.ndarray], np.ndarray]
+type Restore = Callable[[np.ndarray], np.ndarray]
 
 
 class Look:

@@ -27,4 +27,4 @@ class Folder(NamedTuple):
     pattern: str = "*"
 
 
-Method = Function | Folder
+type Method = Function | Folder

@@ -5,13 +5,12 @@ from collections.abc import Container, Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from unmurk.evaluation.layouts import DEGRADED_WORDS, REFERENCE_WORDS, folded, pictures_under, words
 from unmurk.evaluation.pairs import existing_folder, refuse
 
-Words = tuple[str, ...]
-Item = TypeVar("Item")
+type Words = tuple[str, ...]
 _SIDE_WORDS = DEGRADED_WORDS | REFERENCE_WORDS
 
 
@@ -99,6 +98,6 @@ def _bare(said: Words) -> Words:
     return tuple(word for word in said if word not in _SIDE_WORDS)
 
 
-def _best(items: list[Item], merits: list[Any]) -> list[Item]:
+def _best[Item](items: list[Item], merits: list[Any]) -> list[Item]:
     best = max(merits, default=None)
     return [item for item, merit in zip(items, merits, strict=True) if merit == best]

@@ -8,7 +8,7 @@ from unmurk.files.options import FileOptions
 from unmurk.media.containers import CLIP_SUFFIXES, CONTAINERS, clip_suffix
 from unmurk.media.formats import STILL_FORMATS
 
-Name = str | PurePath
+type Name = str | PurePath
 
 RESULT_TAG = "_unmurk"
 COMPARISON_TAG = "_unmurk_compare"

@@ -13,7 +13,7 @@ from unmurk.settings import Control
 
 _FORMATS = tuple(suffix[1:] for suffix in (*(s for s, codec in STILL_FORMATS.items() if codec.writable), *CONTAINERS))
 
-Progress = Callable[[int, int], None]  # Frames done, and frames expected.
+type Progress = Callable[[int, int], None]  # Frames done, and frames expected.
 
 
 class _FormatControl(Control):

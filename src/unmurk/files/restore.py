@@ -8,7 +8,8 @@ from unmurk.errors import UnmurkError, UsageError, needs_extra
 from unmurk.files.names import check_target, is_clip
 from unmurk.files.options import FileOptions, Progress, Restored
 
-if TYPE_CHECKING:
+# ruff: noqa: UP037
+if TYPE_CHECKING:  # These stay in quotes, so that `inspect.signature` can read the public annotations.
     from unmurk import Enhancer
     from unmurk.series import Goal
 

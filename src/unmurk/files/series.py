@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from unmurk import Enhancer, series
 from unmurk.files.names import folded
@@ -12,8 +12,6 @@ from unmurk.files.restore import restore_file
 from unmurk.media.codec import ReadOptions
 from unmurk.media.metadata import exif
 from unmurk.media.stills import read_picture
-
-Name = TypeVar("Name")
 
 
 class Shot(NamedTuple):
@@ -31,7 +29,7 @@ def read_shot(source: Path, enhancer: Enhancer, options: FileOptions) -> Shot | 
     )
 
 
-def goals_of(shots: Mapping[Name, Shot]) -> dict[Name, series.Goal]:
+def goals_of[Name](shots: Mapping[Name, Shot]) -> dict[Name, series.Goal]:
     """Each frame's goal. They are in order of capture time if all have one, and else of name: 2.jpg, then 10.jpg."""
     are_timed = all(shot.taken for shot in shots.values())
 

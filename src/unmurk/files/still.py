@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 def restore_still(
-    source: Path, target: Path, enhancer: Enhancer, options: FileOptions, compare: Path | None, goal: "Goal | None"
+    source: Path, target: Path, enhancer: Enhancer, options: FileOptions, compare: Path | None, goal: Goal | None
 ) -> Restored:
     """The part of `restore_file` for pictures."""
     found, picture = identify(source), read_picture(source, ReadOptions(options.gamut))
@@ -110,7 +110,7 @@ def _choose_format(found: Codec, source: Path, target: Path, options: FileOption
     return asked, []
 
 
-def _restore_page(frame: Frame, enhancer: Enhancer, goal: "Goal | None") -> Plan:
+def _restore_page(frame: Frame, enhancer: Enhancer, goal: Goal | None) -> Plan:
     if goal:
         from unmurk.series import plan_for
 

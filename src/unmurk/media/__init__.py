@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 __all__ = ["pixel_count", "read_rgb", "upright_size"]
 
 
-def read_rgb(path: str | os.PathLike[str]) -> "np.ndarray":
+def read_rgb(path: str | os.PathLike[str]) -> np.ndarray:
     """A picture's first frame, upright and without alpha: height x width x 3, uint8 or uint16."""
     from unmurk.engine.orientation import upright
     from unmurk.media.samples import as_colour, as_depth

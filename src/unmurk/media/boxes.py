@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from mmap import mmap
 from typing import NamedTuple
 
-Data = bytes | bytearray | mmap
+type Data = bytes | bytearray | mmap
 
 
 class Box(NamedTuple):

@@ -34,12 +34,12 @@ class Holds(Flag):
 class Reader(Protocol):
     """An open file, of which only the header has been parsed."""
 
-    sizes: list["Size"]  # Of each frame, upright.
+    sizes: list[Size]  # Of each frame, upright.
 
-    def contents(self) -> "Contents":
+    def contents(self) -> Contents:
         """All that the file holds besides its frames, whether or not it is understood."""
 
-    def decode(self, options: "ReadOptions") -> "Picture": ...
+    def decode(self, options: ReadOptions) -> Picture: ...
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Module(Protocol):
 
     Reader: Callable[[Path], Reader]
 
-    def write(self, picture: "Picture", file: BinaryIO, options: WriteOptions) -> None:
+    def write(self, picture: Picture, file: BinaryIO, options: WriteOptions) -> None:
         """Encode a picture that `media.fit` has made ready. A format that is only read has no `write`."""
 
     def strip(self, data: bytes) -> bytes:

@@ -9,4 +9,4 @@ _LEVEL = 1
 
 def deflated(samples: np.ndarray) -> bytes:
     """A zlib stream, from libdeflate."""
-    return bytes(imagecodecs.deflate_encode(samples, _LEVEL))  # type: ignore[arg-type]
+    return bytes(imagecodecs.deflate_encode(samples, _LEVEL))

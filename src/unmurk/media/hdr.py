@@ -12,7 +12,7 @@ import numpy as np
 
 from unmurk.engine.native import native
 
-Curve = Callable[[np.ndarray], np.ndarray]
+type Curve = Callable[[np.ndarray], np.ndarray]
 Flat = Any
 
 _HLG = 18  # Its code point in ITU-T H.273.

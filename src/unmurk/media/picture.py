@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_PIXELS = 500_000_000  # In one file, over all its pages or frames.
 
-Size = tuple[int, int]  # Width, height.
+type Size = tuple[int, int]  # Width, height.
 
 
 @dataclass
@@ -33,11 +33,11 @@ class Frame:
     restorable: bool = True  # False for transparency masks and black-and-white scans, whatever the task.
     is_photo: bool | None = None  # Where the format alone proves it.
     was_cmyk: bool = False
-    gain_map: "GainMap | None" = None
-    ungraded: "Frame | None" = None  # The PQ or HLG frame of which this is an SDR grade.
+    gain_map: GainMap | None = None
+    ungraded: Frame | None = None  # The PQ or HLG frame of which this is an SDR grade.
     brightest: float = 0  # Of a developed RAW: the light at its white, in units of the camera's own white.
-    raster: "Raster | None" = None  # A TIFF page's other bands.
-    stored: "StoredPage | None" = None  # A TIFF page's own bytes, for as long as they stand for `pixels`.
+    raster: Raster | None = None  # A TIFF page's other bands.
+    stored: StoredPage | None = None  # A TIFF page's own bytes, for as long as they stand for `pixels`.
 
     def set_pixels(self, pixels: np.ndarray) -> None:
         if pixels is not self.pixels:
@@ -71,7 +71,7 @@ class Picture:
     frames: list[Frame]
     sequence: Literal["pages", "views", "animation"] = "pages"  # What several frames are. Views are a stereo pair's.
     plays: int = 0  # How often an animation runs; 0 is for ever.
-    sound: tuple["Track", ...] = ()  # Of an AVIF animation.
+    sound: tuple[Track, ...] = ()  # Of an AVIF animation.
     lossless: bool = True
     quality: int = 0  # Of a lossy source, from 1 to 100 on JPEG's scale; 0 if unknown.
     subsampled: bool = False  # Whether colour was stored at half size both ways.

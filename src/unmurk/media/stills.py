@@ -77,7 +77,7 @@ def _failing_as(summary: str) -> Iterator[None]:
     """Given bad bytes, the codecs raise nearly every type of exception there is."""
     try:
         yield
-    except (UnmurkError, MemoryError):
+    except UnmurkError, MemoryError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno:

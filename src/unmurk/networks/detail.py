@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from unmurk.networks.layers import zeroed
 from unmurk.networks.padding import padded
 
-Depth = int | Sequence[int]
+type Depth = int | Sequence[int]
 
 
 class LocalBlock(nn.Module):

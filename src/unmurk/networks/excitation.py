@@ -17,7 +17,7 @@ class Gates:
         self.fixed = fixed
         self.used: list[Tensor] = []
 
-    def take(self, excitation: "Excitation", features: Tensor) -> Tensor:
+    def take(self, excitation: Excitation, features: Tensor) -> Tensor:
         if self.fixed is None:
             gate = excitation(features)
         else:

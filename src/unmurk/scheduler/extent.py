@@ -27,7 +27,7 @@ class Extent:
     height: int = 0
     pixels: int = 0  # In all of a picture's pages, or in one frame of a clip.
 
-    def as_picture(self) -> "Extent":
+    def as_picture(self) -> Extent:
         """For work on one frame of a clip."""
         return replace(self, is_clip=False)
 

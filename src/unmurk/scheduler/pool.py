@@ -11,15 +11,14 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from unmurk.files.options import Progress
 from unmurk.scheduler.budget import Budget
 from unmurk.scheduler.child import Message, serve
 from unmurk.scheduler.watchdog import CHECK_SECONDS, Allowance, Watchdog, WorkerError
 
-Result = TypeVar("Result")
-Cancelled = Callable[[], bool]
+type Cancelled = Callable[[], bool]
 
 logger = logging.getLogger(__name__)
 
@@ -125,7 +124,7 @@ class WorkerPool:
         while len(self._idle) < min(count, self._size):
             self._idle.append(Worker("fork" if fork else "spawn"))
 
-    def call(
+    def call[Result](
         self,
         function: Callable[..., Result],
         *arguments: Any,

@@ -15,7 +15,7 @@ from unmurk.files.options import Progress
 from unmurk.scheduler.budget import Budget
 from unmurk.scheduler.child import report_progress
 from unmurk.scheduler.extent import Extent, header_allowance, read_extent
-from unmurk.scheduler.pool import Cancelled, Result, WorkerPool, can_fork
+from unmurk.scheduler.pool import Cancelled, WorkerPool, can_fork
 from unmurk.scheduler.watchdog import WorkerError
 from unmurk.settings import Settings
 
@@ -82,7 +82,7 @@ class Scheduler:
         arguments = source, target, comparison, settings, options
         return self.run(_restore, *arguments, extent=extent, progress=progress, cancelled=cancelled)
 
-    def run(
+    def run[Result](
         self,
         function: Callable[..., Result],
         *arguments: Any,
@@ -140,7 +140,7 @@ class Scheduler:
             return self.extent(path)
         except WorkerError:
             raise
-        except (UnmurkError, OSError, ImportError):  # restore_file says what is wrong, or copes with it.
+        except UnmurkError, OSError, ImportError:  # restore_file says what is wrong, or copes with it.
             file_bytes = path.stat().st_size if path.is_file() else 0
             return Extent(file_bytes, is_clip(path), pixels=_UNKNOWN_FRAME_PIXELS if is_clip(path) else 0)
 

@@ -34,7 +34,7 @@ class Capture:
         self.lost = 0  # Frames that came, but were dropped.
         self._source, self._stop, self._say, self._opening = source, stop, say, opening
 
-    def connections(self) -> Generator[tuple[Feed, Iterator[Any]], None, None]:
+    def connections(self) -> Generator[tuple[Feed, Iterator[Any]]]:
         """Each connection, with its frames and packets. Close this iterator, and use neither after moving on.
 
         Raises:
@@ -63,13 +63,13 @@ class Capture:
                 if self._stop.is_set():
                     return
 
-    def _all(self, feed: Feed) -> Generator[Any, None, None]:
+    def _all(self, feed: Feed) -> Generator[Any]:
         for item in feed:
             if self._stop.is_set():
                 return
             yield item
 
-    def _newest(self, feed: Feed) -> Generator[Any, None, None]:
+    def _newest(self, feed: Feed) -> Generator[Any]:
         inbox = _Inbox()
         receiver = Thread(target=inbox.fill, args=[feed], name="unmurk-capture", daemon=True)
         receiver.start()

@@ -48,7 +48,7 @@ class Destination:
     def is_frames(self) -> bool:
         return not (self.is_folder or scheme(self.address)) and is_numbered(self.address)
 
-    def open(self, stack: ExitStack, *, is_live: bool) -> "StreamSink":
+    def open(self, stack: ExitStack, *, is_live: bool) -> StreamSink:
         """The sink, which `stack` finishes."""
         return stack.enter_context(self._sink(stack, is_live))
 
@@ -61,7 +61,7 @@ class Destination:
         make_folder(path.parent)
         return path
 
-    def _sink(self, stack: ExitStack, is_live: bool) -> "StreamSink":
+    def _sink(self, stack: ExitStack, is_live: bool) -> StreamSink:
         # A picture in a pipe needs no PyAV.
         from unmurk.streams.sinks import Continuous, NumberedFrames, Segments
 

@@ -33,7 +33,7 @@ _NETWORK = {
 }
 
 
-Source = str | Path | Pipe  # Text is a URL or a camera.
+type Source = str | Path | Pipe  # Text is a URL or a camera.
 
 
 class Feed(Recording):

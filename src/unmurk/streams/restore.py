@@ -66,7 +66,7 @@ def _blaming(stop: Event) -> Iterator[None]:
     """Ctrl-C also ends the programs on both sides of a pipe, which is no fault of the clip's."""
     try:
         yield
-    except (UnmurkError, OSError):
+    except UnmurkError, OSError:
         if stop.is_set():
             raise KeyboardInterrupt from None
         raise

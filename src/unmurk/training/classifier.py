@@ -72,7 +72,7 @@ def _made_examples(clear: Tensor, any_key: Tensor) -> make.Examples:
 
 
 def _fit(pool: make.Examples, steps: int) -> HazeClassifier:
-    classifier = HazeClassifier().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    classifier = HazeClassifier().to(memory_format=torch.channels_last)
     optimiser = Muon([{"params": classifier.parameters(), "weight_decay": 0.1}], 5e-3, (0.95, 0.99), torch.float32)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, steps, cycle_momentum=False)
     for _ in track(range(steps), "Training"):

@@ -39,7 +39,7 @@ class Learner:
         self._recipe, self._accelerator, self.start = recipe, accelerator, start
         self.network = _starting_network(recipe, start) if state is None else _untrained(recipe, start)
         objective = Objective(self.network, recipe).to(accelerator.device)
-        objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        objective.to(memory_format=torch.channels_last)
         self._average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self._average)  # the average as it was at its best validation
         for module in self.network.train().modules():

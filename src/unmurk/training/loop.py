@@ -48,7 +48,7 @@ class TrainingResult(NamedTuple):
     network: nn.Module
 
 
-Watcher = Callable[[TrainingProgress, float], None]
+type Watcher = Callable[[TrainingProgress, float], None]
 
 
 def train(

@@ -11,7 +11,7 @@ from unmurk.training.recipe import View
 from unmurk.training.sources import Photo
 from unmurk.training.views import SMALLEST_ZOOM, Size, resized, scaled
 
-Source = Pair | Photo
+type Source = Pair | Photo
 
 _EXCERPT_SIDE = 768
 _EPOCHS_PER_EXCERPT = 16

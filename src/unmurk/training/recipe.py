@@ -138,7 +138,7 @@ class Recipe(_Checked):
         """Whether every target differs from its input only in noise."""
         return all(ingredient.kind in ("noisy", "camera") for ingredient in self.mix)
 
-    def changed(self, **changes: Any) -> "Recipe":
+    def changed(self, **changes: Any) -> Recipe:
         """A copy with other values. Naming a budget drops the old ones; a run with several ends at the first."""
         return checked(overlaid(self.model_dump(), changes), "the settings")
 

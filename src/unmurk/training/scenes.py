@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch.nn.functional as F
@@ -13,8 +12,6 @@ import torch.nn.functional as F
 from unmurk.engine.cores import usable_cores
 from unmurk.media import read_rgb
 from unmurk.training.views import as_batch
-
-Item = TypeVar("Item")
 
 _LOOK_SIDE = 16
 _ALIKE = 0.6  # the correlation above which two references show the same scene
@@ -30,7 +27,7 @@ def look(path: Path) -> np.ndarray:
     return steps / (np.linalg.norm(steps) + 1e-6)
 
 
-class Scenes(Generic[Item]):
+class Scenes[Item]:
     """Items grouped by scene. `look_of` also finds scenes that recur under other names, as they do in LOL."""
 
     def __init__(

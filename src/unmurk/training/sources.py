@@ -14,7 +14,7 @@ from unmurk.media import upright_size
 from unmurk.training.camera_noise import CameraNoise, learn_noise
 from unmurk.training.scenes import Scenes, look
 
-Folder = str | os.PathLike[str]
+type Folder = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from unmurk.training.recipe import View
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 
 SMALLEST_ZOOM = 0.42  # of the picture's side
 

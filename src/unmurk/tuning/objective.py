@@ -3,7 +3,7 @@
 import hashlib
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from optuna import Trial
@@ -13,8 +13,6 @@ from unmurk.errors import UsageError
 from unmurk.training.loop import Diverged, train
 from unmurk.training.recipe import Recipe
 from unmurk.training.sources import TrainingData
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -82,5 +80,5 @@ def sample_of(data: TrainingData, size: int) -> TrainingData:
     )
 
 
-def _sample(items: list[Item], size: int) -> list[Item]:
+def _sample[Item](items: list[Item], size: int) -> list[Item]:
     return [items[index] for index in sorted(np.random.default_rng(0).permutation(len(items))[:size])]

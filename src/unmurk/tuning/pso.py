@@ -36,7 +36,7 @@ class Particle:
         pulls = (pull * self.swarm.uniform() * (goal.position - self.point.position) for pull, goal in goals)
         return inertia * self.velocity + sum(pulls)
 
-    def move(self, velocity: np.ndarray) -> Generator[np.ndarray, Point, None]:
+    def move(self, velocity: np.ndarray) -> Generator[np.ndarray, Point]:
         """Eq. 8b, 9, 16 and 19, all read as minimising."""
         before, top_speed = self.point, self._constants.top_speed
         self.point = yield from self.swarm.visit(before.position + velocity.clip(-top_speed, top_speed))

@@ -14,7 +14,7 @@ class Point(NamedTuple):
     cost: float
 
 
-Search = Generator[np.ndarray, Point, None]
+Search = Generator[np.ndarray, Point]
 
 
 def better(held: Point, other: Point) -> Point:

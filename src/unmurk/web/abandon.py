@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import HTTPException, Request
 
 from unmurk import heartbeat
-from unmurk.web.service import Queue, Result
+from unmurk.web.service import Queue
 
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
@@ -23,7 +23,7 @@ async def unless_left(request: Request, work: asyncio.Future[Any]) -> None:
         raise HTTPException(409, "the work was cancelled")
 
 
-async def render_for(request: Request, queue: Queue, render: Callable[[], Result]) -> Result:
+async def render_for[Result](request: Request, queue: Queue, render: Callable[[], Result]) -> Result:
     """Render in this process, and give up at the next tile if the client leaves."""
     heartbeat.listener, abandoned = _stop_if_abandoned, Event()
 

@@ -28,7 +28,7 @@ def answer(status: int, detail: str, headers: dict[str, str] | None = None) -> J
     return JSONResponse(Problem(detail=detail).model_dump(), status, headers)
 
 
-def explain(error: BaseException | None, scratch: "Scratch") -> HTTPException:
+def explain(error: BaseException | None, scratch: Scratch) -> HTTPException:
     """The status and the sentence that a client gets for an error."""
     if isinstance(error, HTTPException):
         return error

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from unmurk.engine.cores import usable_cores
 from unmurk.scheduler.scheduler import Scheduler
@@ -13,13 +13,11 @@ from unmurk.web.limits import Limits
 from unmurk.web.refusals import busy
 from unmurk.web.scratch import Scratch
 
-Result = TypeVar("Result")
-
 
 class Queue(ThreadPoolExecutor):
     """Blocking work that the event loop waits for."""
 
-    async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def run[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.wrap_future(self.submit(work, *arguments))
 
 

@@ -3,7 +3,7 @@
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from fastapi import HTTPException
 
@@ -18,17 +18,14 @@ class Kept(Protocol):
     def release(self) -> None: ...
 
 
-Thing = TypeVar("Thing", bound=Kept)
-
-
 @dataclass
-class _Entry(Generic[Thing]):
+class _Entry[Thing: Kept]:
     owner: str
     thing: Thing
     last_used: float
 
 
-class Store(Generic[Thing]):
+class Store[Thing: Kept]:
     """A thing is reached by a random id, and only by its owner. Use this on the event loop."""
 
     def __init__(self, noun: str, limits: Limits) -> None:

@@ -76,7 +76,7 @@ async def _read_form(request: Request, service: Service, folder: Path) -> FormDa
         if size > service.limits.upload_bytes:
             raise LimitError("the upload is too large", f"the limit is {service.limits.upload_bytes / 1e6:g} MB")
 
-    async def body() -> AsyncGenerator[bytes, None]:
+    async def body() -> AsyncGenerator[bytes]:
         received = 0
         async for chunk in request.stream():
             received += len(chunk)

@@ -60,7 +60,7 @@ class LocalPath(Location):
     def kind(self) -> Kind:
         try:
             mode = os.stat(self.address).st_mode
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return Kind.MISSING
         return Kind.FILE if stat.S_ISREG(mode) else Kind.FOLDER if stat.S_ISDIR(mode) else Kind.SPECIAL
 

@@ -177,7 +177,7 @@ def _named_content(kind: bytes, content: bytes) -> Block | None:
     """The metadata in a chunk, under ImageMagick's name for it. Viewers pass over a chunk that they cannot read."""
     try:
         return _unpacked(kind, content)
-    except (ValueError, IndexError, zlib.error):
+    except ValueError, IndexError, zlib.error:
         return None
 
 

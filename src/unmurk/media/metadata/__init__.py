@@ -8,7 +8,7 @@ from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import exif, geotiff, photoshop, xmp
 from unmurk.media.metadata.ifd import Directory
 
-Block = tuple[bytes, bytes]  # A chunk or a segment: its kind, then its content.
+type Block = tuple[bytes, bytes]  # A chunk or a segment: its kind, then its content.
 
 # What phones and desktops write as the comment or the software of a screenshot or a chart.
 _NO_PHOTO = re.compile(rb"(?i)^(gnome-)?screenshot$|^(Greenshot|ShareX|Spectacle|Flameshot|Matplotlib)\b")
@@ -58,7 +58,7 @@ class Metadata:
             geotiff=geotiff.refreshed(self.geotiff),
         )
 
-    def stripped(self) -> "Metadata":
+    def stripped(self) -> Metadata:
         """Only what is known to be needed to show the picture."""
         return Metadata(
             icc=self.icc,

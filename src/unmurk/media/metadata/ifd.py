@@ -27,7 +27,7 @@ class Tag(NamedTuple):
     pinned_at: int = 0  # The offset at which a maker note must stay, since it holds offsets itself.
 
 
-Directory = dict[int, "Tag | Directory"]
+type Directory = dict[int, Tag | Directory]
 
 
 class Entry(NamedTuple):

@@ -195,7 +195,7 @@ def _properties(packet: bytes, *, inside_stale: bool = False) -> list[_Property]
     parser.CharacterDataHandler = lambda text: open_elements[-1][1].append(text)
     try:
         parser.Parse(_trimmed(packet), True)
-    except (expat.ExpatError, ValueError, LookupError):
+    except expat.ExpatError, ValueError, LookupError:
         return None
     return found
 
@@ -205,13 +205,13 @@ def _trimmed(packet: bytes) -> bytes:
     return packet[: packet.rfind(b">") + 1].lstrip()
 
 
-def _parsed(packet: bytes) -> "Document":
+def _parsed(packet: bytes) -> Document:
     from xml.dom.minidom import parseString
 
     return parseString(_trimmed(packet))
 
 
-def _serialised(document: "Document") -> bytes:
+def _serialised(document: Document) -> bytes:
     return "".join(node.toxml() for node in document.childNodes).encode()
 
 
@@ -224,7 +224,7 @@ def _without(packet: bytes, unwanted: Callable[[_Property], bool]) -> bytes:
     document = _parsed(packet)
     used: set[str | None] = set()
 
-    def prune(element: "Element") -> None:
+    def prune(element: Element) -> None:
         for attribute in list(element.attributes.values()):
             if unwanted(_Property(attribute.namespaceURI or "", attribute.localName or "", attribute.value)):
                 element.removeAttributeNode(attribute)

@@ -88,7 +88,7 @@ class Heif:
                     seen.add(other)
         return found
 
-    def only(self, numbers: list[int], kept_tracks: tuple[Track, ...] = ()) -> "Heif":
+    def only(self, numbers: list[int], kept_tracks: tuple[Track, ...] = ()) -> Heif:
         """Only what shows these pictures."""
         items = {number: self.items[number] for number in sorted(self.needed_by(numbers))}
         for number, item in items.items():
@@ -101,7 +101,7 @@ class Heif:
             items[number] = replace(item, properties=shows, references=references)
         return Heif(self.brands, next(iter(numbers), 0), items, kept_tracks)
 
-    def stripped(self, kept_tracks: tuple[Track, ...] = ()) -> "Heif":
+    def stripped(self, kept_tracks: tuple[Track, ...] = ()) -> Heif:
         """Only what is known to be needed to show the pictures."""
         kept = self.only(self.pictures(), kept_tracks)
         for number in self.pictures():
@@ -109,7 +109,7 @@ class Heif:
             kept = kept.with_metadata(number, Metadata(xmp=needed.xmp))  # The orientation is not EXIF's here.
         return replace(kept, brands=self.brands.replace(b"tmap", b"mif1"))
 
-    def joined(self, other: "Heif") -> tuple["Heif", int]:
+    def joined(self, other: Heif) -> tuple[Heif, int]:
         """With another file's items too. Also returns the number that its primary one now has."""
         shift, items = max(self.items), dict(self.items)
         for number, item in other.items.items():
@@ -138,7 +138,7 @@ class Heif:
             dpi=exif.dpi(ifd.from_block(block)),
         )
 
-    def with_metadata(self, number: int, metadata: Metadata) -> "Heif":
+    def with_metadata(self, number: int, metadata: Metadata) -> Heif:
         items = dict(self.items)
         describes = {b"cdsc": [number]} if number in items else {}
         if metadata.exif:

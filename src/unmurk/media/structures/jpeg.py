@@ -10,7 +10,7 @@ from unmurk.media.contents import Contents, Part
 from unmurk.media.metadata import Block, Metadata, embedded, exif, ifd, xmp
 from unmurk.media.picture import truncated
 
-Buffer = bytes | memoryview
+type Buffer = bytes | memoryview
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 TABLES, SCAN, COMMENT = b"\xdb", b"\xda", b"\xfe"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from unmurk.media.boxes import Fields
 
-Filter = Callable[[bytes], bytes]
+type Filter = Callable[[bytes], bytes]
 
 # Codecs whose frames and headers have no place for anything but the picture.
 _ONLY_PICTURES = ("vp8", "vp9", "prores", "ffv1", "h263", "flv1")

@@ -84,7 +84,7 @@ class Planes(NamedTuple):
         weights = _RED_AND_BLUE_WEIGHTS.get(colour.matrix, _RED_AND_BLUE_WEIGHTS[assumed])
         return cls(luma, blue, red, *_SHIFTS[chroma], bits, weights, colour.range == FULL)
 
-    def sampled(self, side: int) -> "Planes":
+    def sampled(self, side: int) -> Planes:
         """Pixels at even steps, so that about `side` are left on the shorter side."""
         step = min(self.luma.shape) // side // 2 * 2
         if not step:

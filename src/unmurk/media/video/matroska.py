@@ -11,7 +11,7 @@ import av
 from unmurk.media.boxes import Data
 
 SIGNATURE = b"\x1aE\xdf\xa3"
-Settings = dict[int, bytes]  # The content of each element, by its ID in RFC 9559.
+type Settings = dict[int, bytes]  # The content of each element, by its ID in RFC 9559.
 
 CROP = (0x54AA, 0x54BB, 0x54CC, 0x54DD)  # Bottom, top, left and right.
 _SEGMENT, _TRACKS, _TRACK, _NUMBER, _NAME, _VIDEO, _VOID = 0x18538067, 0x1654AE6B, 0xAE, 0xD7, 0x536E, 0xE0, 0xEC
@@ -75,7 +75,7 @@ def video_settings(stream: Any) -> Settings:
         with av.open(header, "w", format="matroska") as trial:
             trial.add_stream_from_template(stream, opaque=True)
             trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return {}
     data = header.getvalue()
     return next((_parsed(data[at:end]) for _, at, end in _find(data, _SEGMENT, _TRACKS, _TRACK, _VIDEO)), {})

@@ -49,7 +49,7 @@ class Node:
 
     kind: bytes
     fields: bytes = b""
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
     @property
     def name(self) -> bytes:
@@ -65,7 +65,7 @@ class Node:
     def is_xmp(self) -> bool:
         return self.name in (_XMP, b"XMP_")
 
-    def find(self, *path: bytes) -> Iterator["Node"]:
+    def find(self, *path: bytes) -> Iterator[Node]:
         for child in self.children:
             if path[0] in (child.kind, _ENTRY):
                 yield from child.find(*path[1:]) if path[1:] else [child]

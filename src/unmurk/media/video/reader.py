@@ -44,7 +44,7 @@ class Decoded(NamedTuple):
 
 
 @contextmanager
-def open_reader(path: Path, *, salvage: bool, threads: int | None = None) -> Iterator["Reader"]:
+def open_reader(path: Path, *, salvage: bool, threads: int | None = None) -> Iterator[Reader]:
     """Without `threads`, no frame is decoded ahead, which is quickest for only a few."""
     with path.open("rb") as file:
         if not path.stat().st_size:  # Not by reading: on Windows, mmap rewinds a file behind its buffer's back.

@@ -89,7 +89,7 @@ class Clip(Recording):
     def frames(self, reader: Reader) -> Iterator[ClipFrame]:
         return (item for item in self.items(reader) if isinstance(item, ClipFrame))
 
-    def read_as_far_as(self, source: "Clip") -> None:
+    def read_as_far_as(self, source: Clip) -> None:
         """Take in the side data of as much of this result as it took to meet all the kinds in its source."""
         if source._news_seconds >= 0:
             with self.open() as reader:

@@ -38,7 +38,7 @@ def can_copy(stream: Any, container: Container) -> bool:
         with av.open(io.BytesIO(), "w", container.muxer, container_options=dict(container.options)) as trial:
             trial.add_stream_from_template(stream, opaque=True)
             trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return True
 

@@ -73,7 +73,7 @@ def write_clip(
     *,
     strip: bool,
     compatible: bool = False,
-) -> Iterator["Writer"]:
+) -> Iterator[Writer]:
     """A sink for the reader's items. A track without an encoding has its packets copied like the other streams'.
 
     Args:
