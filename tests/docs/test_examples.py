@@ -38,7 +38,7 @@ SHORTENED = {
     "evaluate": [],
 }
 # These install the project or run this suite, which .ci/run does.
-RUN_BY_CI = ("python3 -m venv", "scripts/check", ".ci/run", ". .venv/bin/activate", "pytest")
+RUN_BY_CI = ("python3.14 -m venv", "scripts/check", ".ci/run", ". .venv/bin/activate", "pytest")
 # These install it in other ways, which scripts/check-install and scripts/check-image do.
 RUN_BY_SCRIPTS = ("pipx ", "uvx ", "uv ", "docker ")
 # Two processes are tested in tests/training, and a machine with several GPUs is not at hand.

@@ -118,7 +118,7 @@ export class Downloads {
    * @returns {Promise<Member[]>}
    */
   async #prepare(snapshot, say, signal) {
-    for (let restarts = 0; ; ) {
+    for (let restarts = 0; ;) {
       try {
         if (!snapshot.id) await this.#submit(snapshot, signal);
         /** @type {{members: Member[]}} */
