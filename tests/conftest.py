@@ -19,7 +19,7 @@ EXPECTED_SKIPS = (
     "../shared/data is absent",
     "the model hub is out of reach",
     "needs CUDA",
-    "needs onnxruntime-openvino",
+    "needs this provider",
     "needs a CPU whose 8-bit sums do not saturate",
     "needs a machine without CUDA",
     "there is a GPU",

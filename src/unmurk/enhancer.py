@@ -56,8 +56,8 @@ def enhance[Picture](
         strength: from 0 (the original) through 1 to 1.5.
         fast: skip the denoiser.
         model: a shipped model's name or a folder that `unmurk train` wrote. It is applied to every picture.
-        device: "cpu", "cuda" (through torch), "openvino" or the name of any ONNX Runtime execution provider. "auto"
-            runs a tensor where it is, and all else on the CPU.
+        device: "cpu", "cuda" (through torch), "openvino", "webgpu" or the name of any ONNX Runtime execution provider.
+            "auto" runs a tensor where it is, and all else on the CPU.
         info: the picture's orientation, colour profile and the like. A PIL image brings its own.
         **controls: the other fields of `Settings`. `shadows`, `dehaze`, `denoise` and `white_balance` are "auto" or
             an amount from 0 to 2, and `exposure` is in stops. `best` uses the larger denoiser. `dark_model` and

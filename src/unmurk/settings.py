@@ -111,9 +111,9 @@ class Settings:
     device: str = _control(
         "auto",
         "Where the models run; PROVIDER is one of ONNX Runtime's.",
-        choices=("auto", "cpu", "cuda", "openvino"),
+        choices=("auto", "cpu", "cuda", "openvino", "webgpu"),
         ending="ExecutionProvider",
-        metavar="auto|cpu|cuda|openvino|PROVIDER",
+        metavar="auto|cpu|cuda|openvino|webgpu|PROVIDER",
         changes_pixels=False,
     )
     dark_model: str | None = _model_control("Use this model for the pictures that are dark.")

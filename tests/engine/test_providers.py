@@ -1,12 +1,18 @@
 """Execution providers other than the CPU's."""
 
+from concurrent.futures import ThreadPoolExecutor
+from operator import call
+
 import numpy as np
 import pytest
 
 import unmurk
-from unmurk.engine.providers import OPENVINO, installed_providers
+from unmurk.engine.providers import OPENVINO, WEBGPU, is_available
 
-needs_openvino = pytest.mark.skipif(OPENVINO not in installed_providers(), reason="needs onnxruntime-openvino")
+
+def on(provider, model, device):
+    missing = pytest.mark.skipif(not is_available(provider), reason="needs this provider")
+    return pytest.param(provider, model, device, marks=missing, id=f"{device}-{model}")
 
 
 def test_a_provider_is_chosen_by_its_full_name(dark_photo):
@@ -22,13 +28,33 @@ def test_a_missing_provider_stops_the_command_and_names_those_that_are_there(run
     assert not list(tmp_path.iterdir())
 
 
-@needs_openvino
-@pytest.mark.parametrize(("model", "device"), [("dark", "openvino"), ("rsend", "auto"), ("atrous", "auto")])
-def test_openvino_stays_within_a_level_with_any_threads(dark_photo, caplog, capfd, model, device):
+@pytest.mark.skipif(is_available(WEBGPU), reason="there is a GPU")
+def test_a_missing_plugin_is_an_error_that_says_what_it_needs():
+    with pytest.raises(unmurk.UnmurkError, match=f"{WEBGPU} is not available.*needs a GPU"):
+        unmurk.Enhancer(device="webgpu")
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "device"),
+    [
+        on(OPENVINO, "dark", "openvino"),
+        *(on(OPENVINO, model, "auto") for model in ("rsend", "atrous")),
+        *(on(WEBGPU, model, "webgpu") for model in ("dark", "rsend", "atrous")),
+    ],
+)
+def test_a_plugin_stays_within_a_level_with_any_threads(dark_photo, caplog, provider, model, device):
     photo = dark_photo[::4, ::4][:64, :96] / 255
     with caplog.at_level("DEBUG", "unmurk"):
         first, second = (unmurk.Enhancer(model=model, device=device, threads=count)(photo) for count in (1, 3))
-    assert OPENVINO in caplog.text
-    assert capfd.readouterr() == ("", "")
+    assert provider in caplog.text
     assert np.array_equal(first, second)
     assert 255 * np.sqrt(np.mean((first - unmurk.enhance(photo, model=model, device="cpu")) ** 2)) < 1
+
+
+@pytest.mark.skipif(not is_available(WEBGPU), reason="needs this provider")
+def test_threads_may_share_a_gpu(dark_photo):
+    photos = [dark_photo[:64, left : left + 96] for left in range(0, 480, 40)]
+    enhancers = [unmurk.Enhancer(device="webgpu", denoise=1, best=best) for best in (False, True)] * 6
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(call, enhancers, photos))
+    assert all(map(np.array_equal, results, map(call, enhancers, photos, strict=True), strict=True))

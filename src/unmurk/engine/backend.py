@@ -31,7 +31,7 @@ from unmurk.engine.pixels import (
     working_dtype,
 )
 from unmurk.engine.plan import Stage
-from unmurk.engine.providers import CPU, OPENVINO, find_provider, installed_providers
+from unmurk.engine.providers import CPU, OPENVINO, find_provider, is_available
 from unmurk.engine.tiles import Window
 
 Tile = Any  # RGB, height x width x 3, in the back end's own kind of array.
@@ -144,8 +144,8 @@ class OnnxBackend(Backend):
     """ONNX Runtime, the default. The small measuring graphs stay on its CPU provider, so every device plans alike.
 
     Args:
-        device: "cpu", "openvino" or the name of an execution provider. "auto" is the CPU's, but gives the float32
-            graphs of whole networks to OpenVINO's if that is installed.
+        device: "cpu", "openvino", "webgpu" or the name of an execution provider. "auto" is the CPU's, but gives the
+            float32 graphs of whole networks to OpenVINO's if that is available.
         int8: whether the CPU's provider runs 8-bit graphs. It does so only where this CPU's sums for them are exact.
     """
 
@@ -153,7 +153,7 @@ class OnnxBackend(Backend):
         super().__init__(threads)
         self.device = "cpu" if device == "auto" else device
         self._provider = find_provider(self.device)
-        self._for_networks = OPENVINO if device == "auto" and OPENVINO in installed_providers() else self._provider
+        self._is_auto = device == "auto"
         self._int8 = int8 and self._provider == CPU
 
     def takes_int8(self, variant: Variant) -> bool:
@@ -164,7 +164,8 @@ class OnnxBackend(Backend):
         if "int8" in stage.precisions and name in stage.precisions["int8"].graphs:
             return onnx_graph(file, self.threads)
         if stage.kind == "network":
-            return onnx_graph(file, self.threads, self._for_networks)
+            provider = OPENVINO if self._is_auto and is_available(OPENVINO) else self._provider
+            return onnx_graph(file, self.threads, provider)
         if any(name == each.measure for each in model.stages):
             # These gain nothing from threads, among which their logarithms would round differently.
             return onnx_graph(file, 1)

@@ -2,33 +2,43 @@
 
 import json
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 
 import onnxruntime
 
+from unmurk.engine.forks import fork_safe_lock
 from unmurk.engine.native import has_feature
 from unmurk.errors import UnmurkError
 
-CPU, OPENVINO = "CPUExecutionProvider", "OpenVINOExecutionProvider"
+CPU, OPENVINO, WEBGPU = "CPUExecutionProvider", "OpenVINOExecutionProvider", "WebGpuExecutionProvider"
+
+_SHORT_NAMES = {"cpu": CPU, "openvino": OPENVINO, "webgpu": WEBGPU}
+# These install beside ONNX Runtime. Each has its module, and what it needs of the machine.
+_PLUGINS = {
+    OPENVINO: ("onnxruntime_ep_openvino", "an Intel CPU"),
+    WEBGPU: ("onnxruntime_ep_webgpu", "a GPU and its driver"),
+}
+_registering = fork_safe_lock()
 
 onnxruntime.disable_telemetry_events()  # On Windows, it does not read ORT_DISABLE_TELEMETRY.
 
 
-@cache
-def installed_providers() -> tuple[str, ...]:
-    # Azure's is in every build, and only calls remote services.
-    return tuple(name for name in onnxruntime.get_available_providers() if name != "AzureExecutionProvider")
+def is_available(provider: str) -> bool:
+    return _plugin_device(provider) is not None if provider in _PLUGINS else provider in _built_in()
 
 
 def find_provider(device: str) -> str:
-    """The provider that "cpu", "openvino" or a full name stands for."""
-    provider = {"cpu": CPU, "openvino": OPENVINO}.get(device, device)
-    if provider not in installed_providers():
-        package = "onnxruntime-openvino" if provider == OPENVINO else "a build that has it"
-        raise UnmurkError(
-            f"{provider} is not available",
-            f"this ONNX Runtime has {', '.join(installed_providers())}; install {package} in its place",
-        )
-    return provider
+    """The provider that a short or a full name stands for."""
+    provider = _SHORT_NAMES.get(device, device)
+    if is_available(provider):
+        return provider
+    if provider in _PLUGINS:
+        module, needs = _PLUGINS[provider]
+        fix = f"it needs {needs}" if find_spec(module) else f"install {module.replace('_', '-')}; it needs {needs}"
+    else:
+        fix = f"this ONNX Runtime has {', '.join(_built_in())}; install a build that has it in its place"
+    raise UnmurkError(f"{provider} is not available", fix)
 
 
 def session_for(graph: bytes, threads: int, provider: str) -> onnxruntime.InferenceSession:
@@ -43,8 +53,35 @@ def session_for(graph: bytes, threads: int, provider: str) -> onnxruntime.Infere
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # It has its own.
         precision = "bf16" if has_feature("avx512bf16") else "f32"
         config = {"INFERENCE_NUM_THREADS": str(threads), "INFERENCE_PRECISION_HINT": precision}
-        own_options = {"device_type": "CPU", "load_config": json.dumps({"CPU": config})}
-    session = onnxruntime.InferenceSession(graph, options, [(provider, own_options)], enable_fallback=False)
+        own_options = {"load_config": json.dumps({"CPU": config})}
+    if provider in _PLUGINS:
+        options.add_provider_for_devices([_plugin_device(provider)], own_options)
+    built_in = None if provider in _PLUGINS else [provider]
+    session = onnxruntime.InferenceSession(graph, options, built_in, enable_fallback=False)
     if provider not in session.get_providers():  # ONNX Runtime would go on with the CPU's.
         raise RuntimeError(f"{provider} did not start, as when its libraries or its driver are missing")
     return session
+
+
+def _built_in() -> list[str]:
+    # Azure's is in every build, and only calls remote services.
+    return [name for name in onnxruntime.get_available_providers() if name != "AzureExecutionProvider"]
+
+
+def _plugin_device(provider: str) -> onnxruntime.OrtEpDevice | None:
+    with _registering:
+        if not _is_registered(provider):
+            return None
+    devices = (device for device in onnxruntime.get_ep_devices() if device.ep_name == provider)
+    # OpenVINO also offers GPUs and NPUs, which compute in 16 bits.
+    return next((device for device in devices if device.ep_metadata.get("ov_device", "CPU") == "CPU"), None)
+
+
+@cache
+def _is_registered(provider: str) -> bool:
+    """Register a plugin on first use, if it is installed."""
+    module, _ = _PLUGINS[provider]
+    if find_spec(module) is None:
+        return False
+    onnxruntime.register_execution_provider_library(module, import_module(module).get_library_path())
+    return True
