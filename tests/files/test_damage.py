@@ -107,6 +107,37 @@ def test_a_zeroed_strip_is_refused(tmp_path, read, photo, compression):
         read(data[:middle] + bytes(2000) + data[middle + 2000 :])
 
 
+@pytest.mark.parametrize("layout", [{"rowsperstrip": 32}, {"tile": (32, 48)}])
+@pytest.mark.parametrize("compression", [None, "lzw", "zlib", "packbits", "zstd"])
+def test_a_sound_strip_that_is_too_short_is_refused(tmp_path, photo, compression, layout):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, photo, compression=compression, **layout)
+    assert np.array_equal(read_rgb(path), photo)
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        page = file.pages[0]
+        short = bytes(tifffile.TIFF.COMPRESSORS[page.compression](bytes(range(250)) * 4))
+        file.filehandle.seek(page.dataoffsets[1])
+        file.filehandle.write(short)
+        sizes = page.tags[325 if page.is_tiled else 279]
+        sizes.overwrite((sizes.value[0], len(short), *sizes.value[2:]))
+    with pytest.raises(UnmurkError, match="damaged"):
+        read_rgb(path)
+
+
+@pytest.mark.parametrize("compression", ["tiff_ccitt", "group3", "group4", "tiff_lzw", "packbits"])
+@pytest.mark.parametrize("bit_order", [1, 2])
+def test_strips_of_single_bits_are_not_taken_for_short(read, photo, compression, bit_order):
+    bits = photo[..., 0] > 128
+    data = encoded(bits, "TIFF", compression=compression, tiffinfo={266: bit_order}, strip_size=500)
+    assert np.array_equal(read(data)[..., 0] > 0, bits)
+
+
+@pytest.mark.parametrize("compression", ["lerc", "lzma", "png"])
+def test_tiles_of_rare_codecs_are_not_taken_for_short(tmp_path, photo, compression):
+    tifffile.imwrite(tmp_path / "a.tif", photo, compression=compression, tile=(32, 48))
+    assert np.array_equal(read_rgb(tmp_path / "a.tif"), photo)
+
+
 def test_a_strip_with_no_bytes_is_refused(tmp_path, photo):
     tifffile.imwrite(tmp_path / "a.tif", photo, rowsperstrip=50, compression="zlib")
     with tifffile.TiffFile(tmp_path / "a.tif", mode="r+b") as file:

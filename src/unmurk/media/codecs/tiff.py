@@ -23,7 +23,7 @@ from unmurk.media.metadata.ifd import Directory
 from unmurk.media.picture import Frame, Picture, check_size, truncated, upright_size
 from unmurk.media.raster import Raster, colour_bands
 from unmurk.media.samples import as_depth, unpremultiplied
-from unmurk.media.strict_jpeg import decode
+from unmurk.media.strict_tiff import decode_page, extents
 from unmurk.media.structures import jpeg, tiff
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _MASK, _CMYK = range(6)  # Photometric interpretations.
@@ -79,7 +79,7 @@ class Reader:
             return None
         kept = {*exif.STORAGE - _NOT_LAYOUT, tiff.ICC}  # The profile too, since a CMYK frame has lost its own.
         layout = {code: tag for code, tag in tags.items() if code in kept}
-        return tiff.StoredPage(self._path, self._order, layout, _extents(page))
+        return tiff.StoredPage(self._path, self._order, layout, extents(page))
 
 
 def _size(tags: Directory) -> tuple[int, int]:
@@ -88,10 +88,6 @@ def _size(tags: Directory) -> tuple[int, int]:
 
 def _orientation(tags: Directory) -> int:
     return turn if (turn := ifd.number(tags, exif.ORIENTATION)) in range(1, 9) else 1
-
-
-def _extents(page: TiffPage) -> list[tuple[int, int]]:
-    return list(zip(page.dataoffsets, page.databytecounts, strict=False))
 
 
 def _samples(page: TiffPage, tags: Directory) -> np.ndarray:
@@ -108,23 +104,8 @@ def _samples(page: TiffPage, tags: Directory) -> np.ndarray:
         raise ValueError("it states two sizes")
     check_size([(width, height * -(-planes * bands // 4))])  # Each four bands take the memory of one picture.
     check_size([(page.tilewidth, page.tilelength)])
-    _check_segments(page, is_map=any(code in tags for code in geotiff.TAGS))
-    return np.moveaxis(page.asarray().reshape(planes, height, width, bands), 0, 2).reshape(height, width, -1)
-
-
-def _check_segments(page: TiffPage, *, is_map: bool) -> None:
-    """tifffile makes up the strips that are missing, and its JPEG decoder what is missing from a strip."""
-    extents, file = _extents(page), page.parent.filehandle
-    if any(offset + size > file.size for offset, size in extents):
-        raise truncated()
-    # GDAL leaves out the tiles of a map that hold no data.
-    if len(extents) < np.prod(page.chunked) or not all(all(each) or (is_map and not any(each)) for each in extents):
-        raise ValueError("some of its strips are missing")
-    for offset, size in extents if page.compression == _JPEG else ():
-        if size:
-            file.seek(offset)
-            tables = (page.jpegtables or jpeg.START).removesuffix(jpeg.END)
-            decode(tables + file.read(size)[len(jpeg.START) :], page.shaped[-1])
+    samples = decode_page(page, is_map=any(code in tags for code in geotiff.TAGS))
+    return np.moveaxis(samples.reshape(planes, height, width, bands), 0, 2).reshape(height, width, -1)
 
 
 def _frame(page: TiffPage, samples: np.ndarray, metadata: Metadata) -> Frame:
