@@ -46,7 +46,7 @@ def test_rounding_noise_is_white_and_spares_the_axes_that_hardly_vary():
     features = torch.cat([slow, 5 + slow], 1)
     noise = losses.as_rounded(features, 0.1) - features
     assert noise.std().item() == pytest.approx(0.1 * slow.std().item(), rel=0.05)
-    assert noise.diff(dim=2).std() == pytest.approx(2**0.5 * noise.std(), rel=0.05)
+    assert noise.diff(dim=2).std().item() == pytest.approx(2**0.5 * noise.std().item(), rel=0.05)
     assert noise.diff(dim=1).abs().max() < 1e-5
 
 
