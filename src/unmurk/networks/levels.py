@@ -20,6 +20,7 @@ OUTLIERS = 2e-5
 VALUES_PER_SAMPLE = 6000
 WINDOWS_PER_SAMPLE = 300
 LARGEST_WEIGHT = 2 ** (SAFE_WEIGHT_BITS - 1)
+LARGEST_BIAS = 2**30
 
 
 class Seen(NamedTuple):
@@ -79,6 +80,8 @@ def byte_weights(
     """
     weight = layer.weight * before.shape.view(1, -1, 1, 1) / after.shape.view(-1, 1, 1, 1)
     steps = weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-4) / LARGEST_WEIGHT
+    # Behind a layer that is always zero, the steps would be so fine that the bias overflowed its 32 bits.
+    steps = steps.maximum((layer.bias / after.shape).abs().view_as(steps) / (before.step * LARGEST_BIAS))
     units = before.shape.repeat_interleave(weight[0, 0].numel())
     rounded = _rounded(weight / steps, covariance / torch.outer(units, units))
     # Rounding the weights shifts each channel's mean, and the bias takes that back.
