@@ -82,7 +82,7 @@ def main() -> None:
     environment = os.environ | {"no_proxy": "127.0.0.1"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0, env=environment) as process:
         with av.open(process.stdout, "r", "flv", container_options={"probesize": "32"}) as result:
-            result.streams.video[0].codec_context.thread_type, start = "NONE", time.monotonic()
+            result.streams.video[0].cctx.thread_type, start = "NONE", time.monotonic()
             for packet in result.demux(video=0):
                 now, frames = time.monotonic(), packet.decode()
                 if now > start + arguments.seconds / 4:

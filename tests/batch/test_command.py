@@ -218,7 +218,7 @@ def test_options_for_clips_reach_the_encoder(clip, enhance):
     enhance("a.mkv", "--codec", "ffv1")
     for name, codec in [("a_unmurk.mp4", "h264"), ("a_unmurk.mkv", "ffv1")]:
         with av.open(name) as container:
-            assert container.streams.video[0].codec.name == codec
+            assert container.streams.video[0].cctx.codec.name == codec
 
 
 def test_options_for_pictures_reach_the_encoder(here, enhance, dark_photo):

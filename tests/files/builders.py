@@ -79,12 +79,12 @@ def heic(pixels, *, properties=(), exif=b"", pictures=1, deep=False):
     clip, settings = io.BytesIO(), "log-level=none:qp=4:pools=none:frame-threads=1:range=full"
     with av.open(clip, "w", "mp4") as container:
         stream = container.add_stream("libx265", options={"x265-params": settings})
-        stream.height, stream.width = pixels.shape[:2]
-        stream.codec_context.pix_fmt = layout = "yuv444p10le" if deep else "yuv444p"
+        stream.cctx.height, stream.cctx.width = pixels.shape[:2]
+        stream.cctx.pix_fmt = layout = "yuv444p10le" if deep else "yuv444p"
         frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=layout, dst_color_range="JPEG")
         container.mux(stream.encode(frame) + stream.encode())
     with av.open(io.BytesIO(clip.getvalue())) as container:
-        configuration, coded = container.streams[0].codec_context.extradata, bytes(next(container.demux()))
+        configuration, coded = container.streams[0].cctx.extradata, bytes(next(container.demux()))
 
     every = [box(b"hvcC", configuration), box(b"ispe", struct.pack(">4xII", *pixels.shape[1::-1])), *properties]
     items = [(b"hvc1", coded)] * pictures + [(b"Exif", bytes(4) + exif)] * bool(exif)

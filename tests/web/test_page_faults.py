@@ -200,4 +200,4 @@ def test_a_clip_that_the_browser_cannot_play_is_played_as_a_copy(user, dark_clip
     expect(user.page.locator("video")).to_have_js_property("videoWidth", 320)
     user.button("Close").click()
     with av.open(io.BytesIO(user.download()[1])) as clip:
-        assert clip.streams.video[0].codec_context.name == "hevc"
+        assert clip.streams.video[0].cctx.name == "hevc"

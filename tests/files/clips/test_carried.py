@@ -71,7 +71,7 @@ def test_old_pixels_and_unknown_boxes_are_left_out_and_named(make_clip, add_boxe
     add_boxes(source, "moov/udta", box(b"CNTH", thumbnail.getvalue()))
     add_boxes(source, "moov", box(b"gps ", bytes(16)))  # A dashcam's index of places in the old file.
     with av.open(source) as file:
-        parameter_sets = file.streams.video[0].codec_context.extradata[22:]
+        parameter_sets = file.streams.video[0].cctx.extradata[22:]
     add_boxes(source, "entry/hev1", box(b"lhvC", b"\1\xf0\0\xfc\xcf", parameter_sets), box(b"vexu", eyes, half))
     add_boxes(source, "", b"a maker's trailer")
     target, restored = restore(source)

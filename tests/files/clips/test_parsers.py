@@ -38,7 +38,7 @@ def mutated(data, count=MUTATIONS, start=0):
 def test_a_stripped_packet_is_stable_and_damage_is_a_value_error(make_clip, name, options):
     with av.open(make_clip(name, f"-an -s 16x16 -frames:v 1 {options}")) as file:
         packet = next(file.demux())
-        context = packet.stream.codec_context
+        context = packet.stream.cctx
         codec, header, data = context.codec.canonical_name, context.extradata or b"", bytes(packet)
     stripped = bitstream.stripped(codec, header)[1]
     assert stripped(stripped(data)) == stripped(data) != b""

@@ -79,13 +79,13 @@ class Reader:
         # PyAV has FFmpeg make up the display times that a container lacks, and they are wrong for reordered frames.
         container.flags &= ~Flags.gen_pts.value
         videos = [stream for stream in container.streams.video if not stream.disposition & THUMBNAIL]
-        self.cameras = [stream for stream in videos if stream.codec_context and stream.codec_context.width]
+        self.cameras = [stream for stream in videos if stream.cctx and stream.cctx.width]
         if not self.cameras:
-            known = any(stream.codec_context for stream in videos)
+            known = any(stream.cctx for stream in videos)
             problem = "no frame of the clip can be decoded" if known else "the video's codec is not supported"
             raise UnmurkError(problem if videos else "the file holds no video")
         for stream in self.cameras:
-            check_size(stream.codec_context.width, stream.codec_context.height)
+            check_size(stream.cctx.width, stream.cctx.height)
         self._lead, self._stated_frames = self.cameras[0], self.cameras[0].frames
         self.timeline = Timeline(self._lead.index, frame_rate(self._lead), is_broadcast=self.demuxer in BROADCASTS)
         self._decoders: dict[int, _Decoder] = {}
@@ -213,7 +213,7 @@ class _Decoder:
 
     def __init__(self, stream: Any, threads: int | None, reader: Reader) -> None:
         self.skipped = 0
-        self._stream, self._context, self._reader = stream, stream.codec_context, reader
+        self._stream, self._context, self._reader = stream, stream.cctx, reader
         self._context.thread_type = "AUTO" if threads else "NONE"
         self._context.thread_count = min((threads or 0) + 1, 16)
         self._context.options["max_pixels"] = str(2 * MAX_FRAME_PIXELS)

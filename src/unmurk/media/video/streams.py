@@ -20,8 +20,8 @@ class NotCopiedError(Exception):
 
 def codec_name(stream: Any) -> str:
     """Empty for a codec that FFmpeg does not know."""
-    if stream.codec_context:
-        return str(stream.codec_context.codec.canonical_name)
+    if stream.cctx:
+        return str(stream.cctx.codec.canonical_name)
     return stream.name or "" if stream.type == "data" else ""
 
 
@@ -30,7 +30,7 @@ def can_copy(stream: Any, container: Container) -> bool:
     if container.holds is not None:
         if codec_name(stream) not in container.holds:
             return False
-    elif container.is_streamed and codec_name(stream) == "aac" and not stream.codec_context.extradata:
+    elif container.is_streamed and codec_name(stream) == "aac" and not stream.cctx.extradata:
         return False  # Its header would have to be filled in afterwards.
     elif stream.type == "data" and stream.name != "bin_data":
         return False  # MP4 would take the packets, but not what describes them.
@@ -49,7 +49,7 @@ class EncodedVideo:
         self.stream: Any = output.add_stream(
             encoding.encoder, track.rate, encoding.options, width=width, height=height, time_base=track.time_base
         )
-        context: Any = self.stream.codec_context
+        context: Any = self.stream.cctx
         context.pix_fmt, context.thread_type = encoding.pixel_format, "AUTO"
         if encoding.encoder == "libx264":  # Its own rule, but for the cores that this job has.
             context.thread_count = math.ceil(1.5 * threads)
@@ -67,7 +67,7 @@ class ConvertedSound:
     """Sound in a codec that the container holds. `damaged` is told of a packet that does not decode."""
 
     def __init__(self, output: OutputContainer, source: Any, encoder: str, damaged: Callable[[str], None]) -> None:
-        sound, rates = source.codec_context, av.Codec(encoder, "w").audio_rates or ()
+        sound, rates = source.cctx, av.Codec(encoder, "w").audio_rates or ()
         rate = min((rate for rate in rates if sound.rate <= rate <= 48000), default=48000)
         channels = min(sound.channels, 6 if encoder == "ac3" else 8)
         layout = {1: "mono", 2: "stereo", 7: "7.1", 8: "7.1"}.get(channels, "5.1")
@@ -88,7 +88,7 @@ class ConvertedSound:
             kind = sound and (sound.format.name, sound.layout.name, sound.rate)
             if kind != self._kind:
                 yield from self._encoded(None)
-                context = self.stream.codec_context
+                context = self.stream.cctx
                 self._kind, self._resampler = kind, av.AudioResampler(context.format, context.layout, context.rate)
             yield from self._encoded(sound) if sound else self.stream.encode(None)
 
@@ -104,7 +104,7 @@ class Copied:
         self.stream: Any = output.add_stream_from_template(source, opaque=True)
         self._filter: bitstream.Filter | None = bytes if strip else None
         self._is_video, self._muxer = source.type == "video", output.format.name
-        context: Any = self.stream.codec_context
+        context: Any = self.stream.cctx
         if strip and self._is_video:
             header, self._filter = _or_not_copied(bitstream.stripped, codec_name(source), context.extradata or b"")
             context.extradata = header or None

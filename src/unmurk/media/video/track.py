@@ -44,7 +44,7 @@ class VideoTrack:
         self.can_grow = True  # False where there is no second pass, and larger frames are reduced.
         self.colour, self.bits, self.pixel_format = Colour.of(frame), depth(frame), frame.format
         self.pixel_aspect = stream.sample_aspect_ratio or None
-        self.field_order = stream.codec_context.field_order if frame.interlaced_frame else None
+        self.field_order = stream.cctx.field_order if frame.interlaced_frame else None
         self.has_alpha = "alpha_mode" in map(str.lower, stream.metadata) or (
             not frame.format.has_palette and any(component.is_alpha for component in frame.format.components)
         )

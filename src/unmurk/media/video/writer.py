@@ -205,7 +205,7 @@ class Writer:
             raise NotCopiedError(f"{self._container.muxer} cannot hold {codec_name(source)}")
         added.stream.set_display_matrix(track.display_matrix or None)
         if self._container.has_boxes and codec_name(added.stream) == "hevc":
-            added.stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
+            added.stream.cctx.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
         return added
 
     def _add_other(self, source: Any) -> ConvertedSound | Copied | None:
@@ -215,7 +215,7 @@ class Writer:
         kind = "thumbnail" if source.disposition & THUMBNAIL else source.type
         words = kind, codec, "" if self._strip else handler  # A handler's name may be the camera's.
         name = f"stream {source.index} ({', '.join(word for word in words if word)})"
-        is_sound = kind == "audio" and codec and source.codec_context.rate and source.codec_context.channels
+        is_sound = kind == "audio" and codec and source.cctx.rate and source.cctx.channels
         if kind == "audio":
             copies = is_sound and (codec in _PLAYS_ANYWHERE or not self._compatible)
             copies = copies and (_UNTAGGED_SOUND.fullmatch(codec) or not self._strip)
