@@ -52,8 +52,10 @@ def compare(file: Path) -> bool:
     for model, precision in cases(saved["models"].tolist()):
         pixels, expected = saved[model], saved[f"{model} {precision}"].astype(int)
         change, difference = np.abs(expected - pixels).mean(), np.abs(restored(pixels, model, precision) - expected)
+        # In a deep graph, one such step can grow to the size of all the rounding that 8 bits do.
+        limit = max(MEAN_LIMIT, np.abs(expected - saved[f"{model} float32"]).mean())
         # A model that left its picture alone would agree, and prove nothing.
-        is_right = change > 4 * MEAN_LIMIT and difference.mean() <= MEAN_LIMIT and difference.max() <= WORST_LIMIT
+        is_right = change > 4 * MEAN_LIMIT and difference.mean() <= limit and difference.max() <= WORST_LIMIT
         figures = f"{change:10.1f} {difference.mean():19.4f} {difference.max():6}"
         print(f"{model:24} {precision:7} {figures}  {'ok' if is_right else 'WRONG'}", flush=True)
         agree &= is_right
