@@ -1,5 +1,7 @@
 """Work that outlives a request: the API's jobs, and the page's downloads."""
 
+import gc
+import sys
 from concurrent.futures import CancelledError
 from contextlib import closing
 from http.client import HTTPConnection
@@ -7,6 +9,8 @@ from threading import Event
 from urllib.parse import urljoin
 
 import numpy as np
+import psutil
+import pytest
 from web.user import unzipped
 
 from unmurk.web.previews import Original
@@ -98,6 +102,20 @@ def test_a_zip_is_finished_whatever_is_removed_meanwhile(client, encode, eventua
         client.post("/uploads/remove", json=ids)
         client.delete(download)
         assert unzipped(first + b"".join(chunks)) == {"a_unmurk.png": large, "b_unmurk.png": large}
+    eventually(lambda: not client.stored())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="lists open files as Linux does")
+def test_a_download_that_breaks_off_keeps_no_file_open(client, encode, eventually, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    large = encode(np.zeros((2000, 2000, 4), np.uint8), compress_level=0)
+    ids, download = start_download(client, [("a.png", large, {"strength": 0})], eventually)
+    with client.stream("GET", f"{download}/file") as broken_off:
+        next(broken_off.iter_bytes())
+    eventually(lambda: not any("unmurk-serve-" in file.path for file in psutil.Process().open_files()), 10)
+    client.post("/uploads/remove", json=ids)
+    client.delete(download)
     eventually(lambda: not client.stored())
 
 

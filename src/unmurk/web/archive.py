@@ -1,7 +1,7 @@
 """A zip that is written as it is sent."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
@@ -23,7 +23,7 @@ class _Outbox(io.RawIOBase):
         return b"".join(chunks)
 
 
-def zipped(files: list[tuple[str, Path]]) -> Iterator[bytes]:
+def zipped(files: list[tuple[str, Path]]) -> Generator[bytes]:
     """Store each file under the name beside it."""
     outbox = _Outbox()
     with ZipFile(outbox, "w") as archive:

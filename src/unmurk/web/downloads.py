@@ -1,7 +1,7 @@
 """A download: some files as they were set when it was asked for. Later changes and removals do not reach it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -47,7 +47,7 @@ class Download:
         for _, restoration in self._members:
             restoration.release()
 
-    def content(self) -> tuple[Iterator[bytes], dict[str, str]]:
+    def content(self) -> tuple[Generator[bytes], dict[str, str]]:
         """The bytes of the zip or of the one file, and their headers."""
         finished = [member for member in self._members if member[1].state == "finished"]
         if self.is_busy or not finished:
@@ -58,7 +58,7 @@ class Download:
             return zipped(files), {"Content-Type": "application/zip", **_attachment(_ZIP_NAME)}
         name, path = files[0]
 
-        def chunks() -> Iterator[bytes]:
+        def chunks() -> Generator[bytes]:
             with path.open("rb") as file:
                 yield from iter(partial(file.read, CHUNK_BYTES), b"")
 

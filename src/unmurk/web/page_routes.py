@@ -179,6 +179,7 @@ async def save(request: Request, owner: Owner, id: str, held: Holding) -> Stream
     chunks, headers = download.content()
     download.hold()
     held.callback(download.release)
+    held.callback(chunks.close)  # A download that breaks off would keep its file open until a collection.
 
     async def body() -> AsyncIterator[bytes]:
         # A download that breaks off is kept, so that the browser can try again. A client may leave as soon as it has
