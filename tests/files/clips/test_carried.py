@@ -18,6 +18,7 @@ AMBIENT = box(b"amve", bytes.fromhex("002fe9a03d134042"))
 HDR10 = (
     "-an -c:v libx265 -pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020 -color_trc smpte2084 "
     "-chroma_sample_location topleft -x265-params log-level=none:max-cll=1000,400:"
+    "transfer=smpte2084:colorprim=bt2020:chromaloc=2:"  # FFmpeg 7 goes by the frames, and not by its options for these.
     "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
 )
 
