@@ -42,11 +42,13 @@ def test_a_missing_plugin_is_an_error_that_says_what_it_needs():
         *(on(WEBGPU, model, "webgpu") for model in ("dark", "rsend", "atrous")),
     ],
 )
-def test_a_plugin_stays_within_a_level_with_any_threads(dark_photo, caplog, provider, model, device):
+def test_a_plugin_stays_within_a_level_with_any_threads(dark_photo, caplog, capfd, provider, model, device):
     photo = dark_photo[::4, ::4][:64, :96] / 255
     with caplog.at_level("DEBUG", "unmurk"):
         first, second = (unmurk.Enhancer(model=model, device=device, threads=count)(photo) for count in (1, 3))
     assert provider in caplog.text
+    if provider == OPENVINO:  # WebGPU's own code prints remarks on the driver's limits.
+        assert capfd.readouterr() == ("", "")
     assert np.array_equal(first, second)
     assert 255 * np.sqrt(np.mean((first - unmurk.enhance(photo, model=model, device="cpu")) ** 2)) < 1
 
