@@ -1,7 +1,6 @@
 """Work that outlives a request: the API's jobs, and the page's downloads."""
 
 import gc
-import sys
 from concurrent.futures import CancelledError
 from contextlib import closing
 from http.client import HTTPConnection
@@ -10,7 +9,7 @@ from urllib.parse import urljoin
 
 import numpy as np
 import psutil
-import pytest
+from systems import linux_only
 from web.user import unzipped
 
 from unmurk.web.previews import Original
@@ -105,7 +104,7 @@ def test_a_zip_is_finished_whatever_is_removed_meanwhile(client, encode, eventua
     eventually(lambda: not client.stored())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="lists open files as Linux does")
+@linux_only
 def test_a_download_that_breaks_off_keeps_no_file_open(client, encode, eventually, request):
     gc.disable()
     request.addfinalizer(gc.enable)
